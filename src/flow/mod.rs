@@ -1,0 +1,15 @@
+//! Flow fields: for one goal, a distance and an arrow on every tile that is needed.
+
+mod arrows;
+mod field;
+mod plugin;
+mod scout;
+mod sheet;
+mod solver;
+mod wave;
+
+pub(crate) use self::{arrows::Heading, plugin::FlowPlugin};
+pub use self::{
+    field::FlowField,
+    plugin::{FlowFields, FlowGoal},
+};

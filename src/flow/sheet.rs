@@ -1,0 +1,128 @@
+//! Distances to a goal, a page for each chunk, and the rule that ties a tile to its neighbours.
+
+use std::sync::Arc;
+
+use bevy::math::prelude::*;
+
+use crate::{
+    grid::{
+        Board, Ground, Hop, Slot, chunk_of,
+        coords::{cell, local},
+    },
+    rules::Dir,
+    table::Table,
+};
+
+/// The distance of a tile that has no way to the goal, or none yet.
+pub(super) const FAR: u32 = u32::MAX;
+pub(super) type Page = [u32; 1024];
+pub(super) static BLANK: Page = [FAR; 1024];
+
+/// Distances are whole numbers, so that ties are exact and no step is lost in rounding.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Scale(f32);
+
+impl Scale {
+    /// 577/408 is √2 to six digits. Cheap tiles get finer units, so that they round by under 0.5%.
+    pub fn new(cheapest: f32) -> Self {
+        Self(408.0 * ((0.25 / cheapest).ceil() as u32).next_power_of_two() as f32)
+    }
+
+    /// A straight and a diagonal step onto a tile of this cost.
+    #[inline]
+    pub fn steps(self, cost: f32) -> [u32; 2] {
+        [1.0, 577.0 / 408.0].map(|length| (cost * self.0 * length + 0.5) as i32 as u32)
+    }
+
+    pub fn link(self, hop: Hop) -> u32 {
+        ((hop.cost * self.0 + 0.5) as u32).max(1)
+    }
+
+    pub fn cost(self, distance: u32) -> f32 {
+        distance as f32 / self.0
+    }
+}
+
+/// Pages are shared between the sheet being worked on and the one on show, until they differ.
+#[derive(Default)]
+pub(super) struct Sheet {
+    pub scale: Scale,
+    pub pages: Table<IVec2, Option<Arc<Page>>>,
+}
+
+impl Sheet {
+    #[inline]
+    pub fn page(&self, chunk: IVec2) -> &Page {
+        self.pages.get(chunk).and_then(Option::as_deref).unwrap_or(&BLANK)
+    }
+
+    pub fn get(&self, tile: IVec2) -> u32 {
+        self.page(chunk_of(tile))[cell(tile)]
+    }
+
+    #[inline]
+    pub fn view<'a>(&'a self, ground: &'a Ground<'a>, chunk: IVec2) -> View<'a> {
+        let slot = ground.grid.chunks.slot(chunk);
+        View { sheet: self, ground, slot, board: ground.board(slot), chunk, page: self.page(chunk) }
+    }
+}
+
+/// How a tile goes on toward the goal.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Onward {
+    Step(Dir),
+    Link(Hop),
+}
+
+/// One chunk of a sheet, with the ground under it.
+pub(super) struct View<'a> {
+    pub sheet: &'a Sheet,
+    pub ground: &'a Ground<'a>,
+    pub slot: Slot,
+    pub board: &'a Board,
+    pub chunk: IVec2,
+    pub page: &'a Page,
+}
+
+impl View<'_> {
+    /// The distance of any tile; quickest for those of this chunk.
+    #[inline(always)]
+    pub fn get(&self, tile: IVec2) -> u32 {
+        if chunk_of(tile) == self.chunk { self.page[cell(tile)] } else { self.sheet.get(tile) }
+    }
+
+    /// The cost of a step from a tile of this chunk.
+    #[inline(always)]
+    pub fn step(&self, tile: IVec2, dir: Dir) -> u32 {
+        let next = tile + dir.offset();
+        let cost = self.board.cost_beside(local(tile), dir.offset()) + self.ground.tolls(chunk_of(next)).at(next);
+        self.sheet.scale.steps(cost)[usize::from(dir.is_diagonal())]
+    }
+
+    /// The least distance that a tile of this chunk can have by way of a neighbour or a link whose
+    /// own distance is under `below`. Of equal steps it takes a straight one.
+    #[inline]
+    pub fn best(&self, tile: IVec2, below: u32) -> Option<(u32, Onward)> {
+        if !self.board.is_open(tile) {
+            return None;
+        }
+        let mut least = u64::MAX;
+        for dir in self.ground.moves.allowed(self.board.around(tile)) {
+            let distance = self.get(tile + dir.offset());
+            if distance < below {
+                let total = u64::from(distance) + u64::from(self.step(tile, dir));
+                least = least.min((total << 4) | (u64::from(dir.is_diagonal()) << 3) | dir.index() as u64);
+            }
+        }
+        let mut best = (least >> 4, Onward::Step(Dir::EAST.turned((least & 7) as i8)));
+        if self.board.is_rough(tile) {
+            for hop in self.ground.hops_at(self.slot).filter(|hop| hop.from == tile && self.get(hop.to) < below) {
+                let total = u64::from(self.get(hop.to)) + u64::from(self.sheet.scale.link(hop));
+                if total < best.0 {
+                    best = (total, Onward::Link(hop));
+                }
+            }
+        }
+        (best.0 < u64::from(FAR)).then_some((best.0 as u32, best.1))
+    }
+}

@@ -1,0 +1,152 @@
+//! The change log, from which everything derived learns of edits.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use bevy::math::prelude::*;
+
+use super::coords::chunk_of;
+use crate::hash::Map;
+
+/// A moment in one grid's history. The default belongs to no grid.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Revision {
+    /// Differs between grids, and after a change that touches every tile.
+    epoch: u64,
+    edits: u64,
+}
+
+/// Edits within one chunk. See [`NavGrid::changes_since`](crate::NavGrid::changes_since).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Change {
+    /// The edited tiles lie within this rectangle.
+    pub area: IRect,
+    /// Whether terrain or links changed, and not only obstacles.
+    pub terrain: bool,
+    /// Whether a way may have opened or become cheaper.
+    pub opened: bool,
+}
+
+/// An area, and the numbers of the last edits to it: of any kind, of terrain, and that opened it.
+#[derive(Clone, Copy)]
+struct Entry {
+    area: IRect,
+    edit: u64,
+    terrain: u64,
+    opened: u64,
+}
+
+impl Entry {
+    fn absorb(&mut self, older: Self) {
+        self.area = self.area.union(older.area);
+        self.terrain = self.terrain.max(older.terrain);
+        self.opened = self.opened.max(older.opened);
+    }
+}
+
+pub(crate) struct ChangeLog {
+    now: Revision,
+    last_terrain_edit: u64,
+    /// Oldest first.
+    entries: Vec<Entry>,
+    /// Edits up to this one are no longer listed.
+    forgotten: u64,
+}
+
+impl Default for ChangeLog {
+    fn default() -> Self {
+        static EPOCHS: AtomicU64 = AtomicU64::new(1);
+        let now = Revision { epoch: EPOCHS.fetch_add(1, Ordering::Relaxed), edits: 0 };
+        Self { now, last_terrain_edit: 0, entries: Vec::new(), forgotten: 0 }
+    }
+}
+
+impl ChangeLog {
+    pub fn now(&self) -> Revision {
+        self.now
+    }
+
+    /// Whether `then` is a moment in this log's history.
+    pub fn knows(&self, then: Revision) -> bool {
+        then.epoch == self.now.epoch
+    }
+
+    pub fn terrain_changed_since(&self, then: Revision) -> bool {
+        !self.knows(then) || then.edits < self.last_terrain_edit
+    }
+
+    pub fn since(&self, then: Revision) -> Option<impl Iterator<Item = Change>> {
+        let first = self.entries.partition_point(|entry| entry.edit <= then.edits);
+        (self.knows(then) && then.edits >= self.forgotten).then(|| {
+            self.entries[first..].iter().map(move |entry| Change {
+                area: entry.area,
+                terrain: entry.terrain > then.edits,
+                opened: entry.opened > then.edits,
+            })
+        })
+    }
+
+    /// Records a change in a world of `chunks` chunks. The log's size follows that number.
+    pub fn record(&mut self, change: Change, chunks: usize) {
+        self.now.edits += 1;
+        let edit = self.now.edits;
+        let number = |happened: bool| if happened { edit } else { 0 };
+        self.last_terrain_edit = self.last_terrain_edit.max(number(change.terrain));
+        self.entries.push(Entry {
+            area: change.area,
+            edit,
+            terrain: number(change.terrain),
+            opened: number(change.opened),
+        });
+        let keep = chunks + 1024;
+        if self.entries.len() > 4 * keep {
+            self.compact(keep);
+        }
+    }
+
+    /// Merges the older entries to one a chunk. Only a streamed world has more of those than
+    /// `keep`, and forgets the oldest.
+    fn compact(&mut self, keep: usize) {
+        let recent = self.entries.split_off(self.entries.len() - keep);
+        let mut merged: Map<IVec2, Entry> = Map::default();
+        for entry in self.entries.drain(..).rev() {
+            merged.entry(chunk_of(entry.area.min)).or_insert(entry).absorb(entry);
+        }
+        self.entries.extend(merged.into_values());
+        self.entries.sort_unstable_by_key(|entry| entry.edit);
+        if let Some(last) = self.entries.drain(..self.entries.len().saturating_sub(keep)).next_back() {
+            self.forgotten = last.edit;
+        }
+        self.entries.extend(recent);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::grid::coords::single;
+
+    fn edit(x: i32, terrain: bool) -> Change {
+        Change { area: single(ivec2(x, 0)), terrain, opened: false }
+    }
+
+    #[test]
+    fn a_slow_reader_misses_nothing_while_the_log_stays_small() {
+        let mut log = ChangeLog::default();
+        let start = log.now();
+        log.record(edit(70, true), 3);
+        let after_terrain = log.now();
+        (0..100_000).for_each(|x| log.record(edit(x % 96, false), 3));
+        assert!(log.entries.len() < 5000);
+        assert!(log.since(start).unwrap().any(|change| change.terrain && change.area.contains(ivec2(70, 0))));
+        assert!(log.since(after_terrain).unwrap().all(|change| !change.terrain));
+    }
+
+    #[test]
+    fn a_reader_is_told_when_the_log_cannot_serve_it() {
+        let mut log = ChangeLog::default();
+        let start = log.now();
+        assert!(log.since(ChangeLog::default().now()).is_none());
+        (0..10_000).for_each(|chunk| log.record(edit(chunk * 32, true), 1));
+        assert!(log.since(start).is_none());
+    }
+}

@@ -1,0 +1,254 @@
+//! What the grid stores for each chunk, and the table that finds chunks.
+
+use std::ops::{Index, IndexMut};
+
+use bevy::{ecs::entity::Entity, math::prelude::*};
+use smallvec::SmallVec;
+
+use super::{
+    Bits, LinkId, Passage,
+    coords::{LAST, chunks_over, count, points, row_major},
+};
+use crate::{
+    hash::Map,
+    rules::{Dir, Dirs, Profile, Terrain},
+};
+
+/// A chunk's terrain.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Tiles {
+    Uniform(Terrain),
+    /// The tiles of each kind present, sorted by kind.
+    Mixed(Vec<(Terrain, Bits)>),
+}
+
+impl Tiles {
+    pub fn get(&self, tile: IVec2) -> Terrain {
+        self.kinds().find(|(_, tiles)| tiles.contains(tile)).map_or(Terrain::VOID, |(kind, _)| kind)
+    }
+
+    pub fn kinds(&self) -> impl Iterator<Item = (Terrain, &Bits)> {
+        let (uniform, mixed) = match self {
+            Self::Uniform(kind) => (Some((*kind, &Bits::FULL)), &[][..]),
+            Self::Mixed(kinds) => (None, &kinds[..]),
+        };
+        uniform.into_iter().chain(mixed.iter().map(|(kind, tiles)| (*kind, tiles)))
+    }
+
+    /// The cost and tiles of each kind that is open to a profile.
+    pub fn open_kinds<'a>(&'a self, profile: &'a Profile) -> impl Iterator<Item = (f32, &'a Bits)> {
+        self.kinds().filter_map(|(kind, tiles)| Some((profile.cost(kind)?, tiles)))
+    }
+
+    pub fn open(&self, profile: &Profile) -> Bits {
+        self.open_kinds(profile).fold(Bits::EMPTY, |open, (_, tiles)| open | *tiles)
+    }
+
+    /// The same, with `area` set to `terrain`.
+    pub fn painted(&self, area: Bits, terrain: Terrain) -> Self {
+        let mut kinds: Vec<_> = self.kinds().map(|(kind, tiles)| (kind, *tiles & !area)).collect();
+        *Self::entry(&mut kinds, terrain) |= area;
+        Self::from_kinds(kinds)
+    }
+
+    /// The same, with each tile of `area` set by a closure.
+    pub fn painted_with(&self, area: IRect, mut terrain: impl FnMut(IVec2) -> Terrain) -> Self {
+        let mask = Bits::rect(area);
+        let mut kinds: Vec<_> = self.kinds().map(|(kind, tiles)| (kind, *tiles & !mask)).collect();
+        for y in area.min.y..=area.max.y {
+            let (mut row, lane) = ([Terrain::VOID; 32], (y & LAST) as usize);
+            (area.min.x..area.max.x + 1).for_each(|x| row[(x & LAST) as usize] = terrain(ivec2(x, y)));
+            let mut unsorted = mask.0[lane];
+            while unsorted != 0 {
+                let kind = row[unsorted.trailing_zeros() as usize];
+                let same = row.iter().enumerate().fold(0, |same, (x, &tile)| same | (u32::from(tile == kind) << x));
+                Self::entry(&mut kinds, kind).0[lane] |= same & unsorted;
+                unsorted &= !same;
+            }
+        }
+        Self::from_kinds(kinds)
+    }
+
+    fn entry(kinds: &mut Vec<(Terrain, Bits)>, kind: Terrain) -> &mut Bits {
+        let at = kinds.binary_search_by_key(&kind.0, |(kind, _)| kind.0).unwrap_or_else(|at| {
+            kinds.insert(at, (kind, Bits::EMPTY));
+            at
+        });
+        &mut kinds[at].1
+    }
+
+    fn from_kinds(mut kinds: Vec<(Terrain, Bits)>) -> Self {
+        kinds.retain(|(_, tiles)| !tiles.is_empty());
+        if let [(kind, _)] = kinds[..] {
+            return Self::Uniform(kind);
+        }
+        kinds.shrink_to_fit();
+        Self::Mixed(kinds)
+    }
+}
+
+/// An entity's obstacle, as each chunk under it records it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Placed {
+    pub entity: Entity,
+    pub area: IRect,
+    pub passage: Passage,
+}
+
+pub(crate) struct Chunk {
+    pub coord: IVec2,
+    /// `None` while the chunk is not loaded, and is kept only for what stands on it.
+    pub tiles: Option<Tiles>,
+    /// Obstacles that have no entity.
+    pub blocked: Option<Box<Bits>>,
+    pub placed: Vec<Placed>,
+    /// The links that start or end here.
+    pub links: Vec<LinkId>,
+}
+
+impl Chunk {
+    fn new(coord: IVec2) -> Self {
+        Self { coord, tiles: None, blocked: None, placed: Vec::new(), links: Vec::new() }
+    }
+
+    pub fn terrain(&self) -> &Tiles {
+        self.tiles.as_ref().unwrap_or(&Tiles::Uniform(Terrain::VOID))
+    }
+
+    fn is_vacant(&self) -> bool {
+        self.tiles.is_none() && self.blocked.is_none() && self.placed.is_empty() && self.links.is_empty()
+    }
+}
+
+/// A chunk's place in the table, and in every array of derived data. Freed slots are used again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Slot(pub u32);
+
+impl Slot {
+    /// Stands for every chunk that the table lacks. It is closed, and is its own neighbour.
+    pub const VOID: Self = Self(0);
+
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The chunks, by coordinate and by slot.
+pub(crate) struct Chunks {
+    slots: Map<IVec2, Slot>,
+    chunks: Vec<Chunk>,
+    /// Lets a scan cross into the next chunk without hashing.
+    neighbours: Vec<[Slot; 8]>,
+    free: Vec<Slot>,
+}
+
+impl Default for Chunks {
+    fn default() -> Self {
+        let (chunks, neighbours) = (vec![Chunk::new(IVec2::MAX)], vec![[Slot::VOID; 8]]);
+        Self { slots: Map::default(), chunks, neighbours, free: Vec::new() }
+    }
+}
+
+impl Chunks {
+    #[inline]
+    pub fn slot(&self, coord: IVec2) -> Slot {
+        self.slots.get(&coord).copied().unwrap_or(Slot::VOID)
+    }
+
+    /// The slot of `coord`, found without hashing if it is at or beside `hint`.
+    #[inline]
+    pub fn slot_near(&self, hint: Slot, coord: IVec2) -> Slot {
+        match self.chunks.get(hint.index()).map(|chunk| coord.wrapping_sub(chunk.coord)) {
+            Some(IVec2::ZERO) => hint,
+            Some(offset) if offset.cmpge(IVec2::NEG_ONE).all() && offset.cmple(IVec2::ONE).all() => {
+                self.toward(hint, offset)
+            }
+            _ => self.slot(coord),
+        }
+    }
+
+    #[inline]
+    pub fn neighbour(&self, slot: Slot, dir: Dir) -> Slot {
+        self.neighbours[slot.index()][dir.index()]
+    }
+
+    /// The chunk at an offset of at most one on each axis.
+    #[inline]
+    pub fn toward(&self, slot: Slot, offset: IVec2) -> Slot {
+        Dir::of(offset).map_or(slot, |dir| self.neighbour(slot, dir))
+    }
+
+    /// One more than the highest slot.
+    pub fn capacity(&self) -> usize {
+        self.chunks.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (IVec2, Slot)> {
+        self.slots.iter().map(|(coord, slot)| (*coord, *slot))
+    }
+
+    /// The chunks under a rectangle of tiles, row by row. A huge rectangle costs no more than the table.
+    pub fn under(&self, area: IRect) -> SmallVec<[(IVec2, Slot); 4]> {
+        let range = chunks_over(area);
+        if count(range) <= self.slots.len() as u64 {
+            return points(range).filter_map(|coord| Some((coord, *self.slots.get(&coord)?))).collect();
+        }
+        let mut found: SmallVec<[_; 4]> = self.iter().filter(|(coord, _)| range.contains(*coord)).collect();
+        found.sort_unstable_by_key(|(coord, _)| row_major(coord));
+        found
+    }
+
+    pub fn claim(&mut self, coord: IVec2) -> Slot {
+        if let Some(&slot) = self.slots.get(&coord) {
+            return slot;
+        }
+        let slot = self.free.pop().unwrap_or_else(|| {
+            self.chunks.push(Chunk::new(coord));
+            self.neighbours.push([Slot::VOID; 8]);
+            Slot(self.chunks.len() as u32 - 1)
+        });
+        self[slot].coord = coord;
+        self.slots.insert(coord, slot);
+        self.neighbours[slot.index()] =
+            std::array::from_fn(|turn| self.slot(coord + Dir::EAST.turned(turn as i8).offset()));
+        self.introduce(slot, slot);
+        slot
+    }
+
+    /// Frees a slot if its chunk holds nothing.
+    pub fn release(&mut self, slot: Slot) {
+        if slot != Slot::VOID && self[slot].is_vacant() {
+            let coord = std::mem::replace(&mut self[slot].coord, IVec2::MAX);
+            self.slots.remove(&coord);
+            self.introduce(slot, Slot::VOID);
+            self.neighbours[slot.index()] = [Slot::VOID; 8];
+            self.free.push(slot);
+        }
+    }
+
+    /// Tells the neighbours of `slot` what now lies there.
+    fn introduce(&mut self, slot: Slot, now: Slot) {
+        for dir in Dirs::ALL {
+            let neighbour = self.neighbour(slot, dir);
+            if neighbour != Slot::VOID {
+                self.neighbours[neighbour.index()][dir.opposite().index()] = now;
+            }
+        }
+    }
+}
+
+impl Index<Slot> for Chunks {
+    type Output = Chunk;
+
+    #[inline]
+    fn index(&self, slot: Slot) -> &Chunk {
+        &self.chunks[slot.index()]
+    }
+}
+
+impl IndexMut<Slot> for Chunks {
+    fn index_mut(&mut self, slot: Slot) -> &mut Chunk {
+        &mut self.chunks[slot.index()]
+    }
+}

@@ -1,0 +1,125 @@
+//! Links: teleporters, tunnels and stairs.
+
+use bevy::{math::prelude::*, reflect::Reflect};
+
+use super::{Change, NavGrid, Slot, coords::single};
+
+/// A way from one tile to any other. A mover can take it when both ends are open to it.
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+pub struct Link {
+    /// The tile where it starts.
+    pub from: IVec2,
+    /// The tile where it ends.
+    pub to: IVec2,
+    /// The whole cost of taking it, from 0 to [`MAX_COST`](Self::MAX_COST).
+    pub cost: f32,
+    /// Whether it also leads back.
+    pub two_way: bool,
+}
+
+impl Link {
+    /// The highest cost that a link may have.
+    pub const MAX_COST: f32 = 100_000.0;
+
+    /// A link that leads from `from` to `to` only.
+    pub const fn one_way(from: IVec2, to: IVec2, cost: f32) -> Self {
+        Self { from, to, cost, two_way: false }
+    }
+
+    /// A link that leads both ways.
+    pub const fn two_way(from: IVec2, to: IVec2, cost: f32) -> Self {
+        Self { from, to, cost, two_way: true }
+    }
+
+    fn hops(self, link: LinkId) -> impl Iterator<Item = Hop> {
+        let forward = Hop { link, from: self.from, to: self.to, cost: self.cost };
+        std::iter::once(forward).chain(self.two_way.then(|| forward.reversed()))
+    }
+}
+
+/// Names a [`Link`] that was [added to the grid](NavGrid::add_link).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Reflect)]
+pub struct LinkId(u64);
+
+impl LinkId {
+    /// Names no link.
+    pub(crate) const GONE: Self = Self(u64::MAX);
+}
+
+/// Why [`NavGrid::add_link`] refused a link.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum InvalidLink {
+    /// The cost is negative, NaN or too high.
+    #[error("a link's cost must be a number from 0 to {max}, not {0}", max = Link::MAX_COST)]
+    Cost(f32),
+    /// An end lies outside [`NavGrid::BOUNDS`], or both ends are one tile.
+    #[error("a link must join two different tiles within `NavGrid::BOUNDS`, not {0} and {1}")]
+    Ends(IVec2, IVec2),
+}
+
+/// One direction of a link.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Hop {
+    pub link: LinkId,
+    pub from: IVec2,
+    pub to: IVec2,
+    pub cost: f32,
+}
+
+impl Hop {
+    pub fn reversed(self) -> Self {
+        Self { from: self.to, to: self.from, ..self }
+    }
+}
+
+impl NavGrid {
+    /// Adds a link. It stays when the chunks at its ends are unloaded.
+    ///
+    /// # Errors
+    /// If its cost or its ends are out of range.
+    pub fn add_link(&mut self, link: Link) -> Result<LinkId, InvalidLink> {
+        if !(0.0..=Link::MAX_COST).contains(&link.cost) {
+            return Err(InvalidLink::Cost(link.cost));
+        }
+        if link.from == link.to || !Self::BOUNDS.contains(link.from) || !Self::BOUNDS.contains(link.to) {
+            return Err(InvalidLink::Ends(link.from, link.to));
+        }
+        let id = LinkId(self.links_added);
+        self.links_added += 1;
+        self.links.insert(id, link);
+        for end in [link.from, link.to] {
+            self.edit(single(end), |chunk, area| {
+                chunk.links.push(id);
+                chunk.links.dedup();
+                Some(Change { area, terrain: true, opened: true })
+            });
+        }
+        Ok(id)
+    }
+
+    /// Removes a link, and returns it if it was there.
+    pub fn remove_link(&mut self, id: LinkId) -> Option<Link> {
+        let link = self.links.remove(&id)?;
+        for end in [link.from, link.to] {
+            self.edit(single(end), |chunk, area| {
+                chunk.links.retain(|other| *other != id);
+                Some(Change { area, terrain: true, opened: false })
+            });
+        }
+        Some(link)
+    }
+
+    /// A link, unless it was removed.
+    pub fn link(&self, id: LinkId) -> Option<Link> {
+        self.links.get(&id).copied()
+    }
+
+    pub(crate) fn hops(&self) -> impl Iterator<Item = Hop> {
+        self.links.iter().flat_map(|(id, link)| link.hops(*id))
+    }
+
+    /// The hops that start or end in a chunk.
+    pub(crate) fn hops_at(&self, slot: Slot) -> impl Iterator<Item = Hop> {
+        self.chunks[slot].links.iter().flat_map(|id| self.links[id].hops(*id))
+    }
+}

@@ -1,0 +1,264 @@
+//! The world: sparse chunks of terrain, what stands on them, and how each mover sees them.
+
+mod bits;
+mod board;
+mod changes;
+mod chunk;
+pub(crate) mod coords;
+mod ground;
+mod links;
+mod mapping;
+mod nearest;
+mod obstacles;
+mod plugin;
+mod sight;
+mod survey;
+
+use std::collections::BTreeMap;
+
+use bevy::{log::warn, prelude::*};
+
+pub(crate) use self::{
+    bits::{Bits, across, edge_tile, ones},
+    board::Board,
+    chunk::Slot,
+    ground::{Ground, Patches},
+    links::Hop,
+    mapping::floor,
+    obstacles::Hindrance,
+    plugin::{GridPlugin, Whereabouts},
+    sight::walk,
+    survey::Exceptions,
+};
+use self::{
+    changes::ChangeLog,
+    chunk::{Chunk, Chunks, Placed, Tiles},
+    coords::{cell, chunks_over, count, grown, overlap, points, single},
+    ground::Layer,
+};
+pub use self::{
+    changes::{Change, Revision},
+    coords::{CHUNK_SIZE, chunk_of, tiles_of},
+    links::{InvalidLink, Link, LinkId},
+    mapping::{GridPlane, InvalidMapping, TileMapping},
+    obstacles::Passage,
+    plugin::Obstacle,
+};
+use crate::{
+    hash::Map,
+    rules::{Mover, Profile, ProfileId, Terrain},
+    shelf::Shelf,
+};
+
+/// The tile world: terrain, obstacles and links, in sparse chunks of 32×32 tiles.
+///
+/// It has no size to declare. A tile that was never set is closed. Everything here is in tiles,
+/// and a rectangle includes both its corners. An edit counts at once, for every reader.
+///
+/// An edit that leaves [`BOUNDS`](Self::BOUNDS), or covers more than
+/// [`MAX_EDIT_CHUNKS`](Self::MAX_EDIT_CHUNKS), changes nothing and logs a warning.
+///
+/// ```
+/// # use bevy::math::prelude::*;
+/// # use bevy_stampede::prelude::*;
+/// let mut grid = NavGrid::default();
+/// grid.fill(IRect::new(-100, -100, 100, 100), Terrain::LAND);
+/// grid.set(ivec2(3, 4), Terrain::WATER);
+/// grid.set_blocked(ivec2(5, 5), true);
+/// assert!(grid.is_open(Mover::default(), ivec2(100, 100)));
+/// assert!(!grid.is_open(Mover::default(), ivec2(5, 5)));
+/// ```
+#[derive(Resource)]
+pub struct NavGrid {
+    /// Where the tiles lie in the world. Set it before anything is spawned on them.
+    pub mapping: TileMapping,
+    pub(crate) chunks: Chunks,
+    pub(crate) log: ChangeLog,
+    profiles: Vec<Profile>,
+    obstacles: Map<Entity, Placed>,
+    links: BTreeMap<LinkId, Link>,
+    links_added: u64,
+    layers: Shelf<(Mover, bool), Layer>,
+}
+
+impl Default for NavGrid {
+    fn default() -> Self {
+        Self {
+            mapping: TileMapping::default(),
+            chunks: Chunks::default(),
+            log: ChangeLog::default(),
+            profiles: vec![Profile::default()],
+            obstacles: Map::default(),
+            links: BTreeMap::new(),
+            links_added: 0,
+            layers: Shelf::default(),
+        }
+    }
+}
+
+/// A slice of the wrong length for [`NavGrid::load_chunk_from_slice`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("a chunk has 1024 tiles, but the slice has {0}")]
+pub struct WrongChunkLength(pub usize);
+
+impl NavGrid {
+    /// The tiles that can be set: about four million each way from the origin.
+    pub const BOUNDS: IRect = IRect { min: IVec2::splat(-(1 << 22)), max: IVec2::splat((1 << 22) - 1) };
+    /// The most chunks that one edit may cover: a square 32,768 tiles wide.
+    pub const MAX_EDIT_CHUNKS: u64 = 1 << 20;
+
+    /// The terrain of a tile; [`Terrain::VOID`] if it was never set.
+    pub fn terrain(&self, tile: IVec2) -> Terrain {
+        self.chunks[self.chunks.slot(chunk_of(tile))].terrain().get(tile)
+    }
+
+    /// Sets the terrain of a tile, loading its chunk if need be.
+    pub fn set(&mut self, tile: IVec2, terrain: Terrain) {
+        self.fill(single(tile), terrain);
+    }
+
+    /// Sets the terrain of a rectangle, loading its chunks if need be.
+    pub fn fill(&mut self, area: IRect, terrain: Terrain) {
+        self.repaint(area, |old, area| old.painted(Bits::rect(area), terrain));
+    }
+
+    /// Sets the terrain of each tile of a rectangle from a closure.
+    pub fn fill_with(&mut self, area: IRect, mut terrain: impl FnMut(IVec2) -> Terrain) {
+        self.repaint(area, |old, area| old.painted_with(area, &mut terrain));
+    }
+
+    /// Loads or replaces a chunk's terrain. The closure gets each tile's own coordinates.
+    pub fn load_chunk(&mut self, chunk: IVec2, terrain: impl FnMut(IVec2) -> Terrain) {
+        self.fill_with(tiles_of(chunk), terrain);
+    }
+
+    /// Loads or replaces a chunk's terrain from 32 rows of 32 tiles, least y first.
+    ///
+    /// # Errors
+    /// If the slice has another length.
+    pub fn load_chunk_from_slice(&mut self, chunk: IVec2, tiles: &[Terrain]) -> Result<(), WrongChunkLength> {
+        let tiles: &[Terrain; 1024] = tiles.try_into().map_err(|_| WrongChunkLength(tiles.len()))?;
+        self.load_chunk(chunk, |tile| tiles[cell(tile)]);
+        Ok(())
+    }
+
+    /// Forgets a chunk's terrain and its [blocked](Self::set_blocked) tiles, which closes it.
+    /// Links and the obstacles of entities stay, and count again when it is loaded.
+    pub fn unload_chunk(&mut self, chunk: IVec2) {
+        self.edit(tiles_of(chunk), |chunk, area| {
+            let had_any = chunk.tiles.take().is_some() | chunk.blocked.take().is_some();
+            had_any.then_some(Change { area, terrain: true, opened: false })
+        });
+    }
+
+    /// Whether a chunk has terrain.
+    pub fn is_loaded(&self, chunk: IVec2) -> bool {
+        self.chunks[self.chunks.slot(chunk)].tiles.is_some()
+    }
+
+    /// The chunks that have terrain, in no particular order.
+    pub fn loaded_chunks(&self) -> impl Iterator<Item = IVec2> {
+        self.chunks.iter().filter(|(_, slot)| self.chunks[*slot].tiles.is_some()).map(|(coord, _)| coord)
+    }
+
+    /// Adds a profile. It costs nothing until something moves by it.
+    pub fn add_profile(&mut self, profile: Profile) -> ProfileId {
+        self.profiles.push(profile);
+        ProfileId(self.profiles.len() as u32 - 1)
+    }
+
+    /// Replaces a profile, such as [`ProfileId::DEFAULT`]. All that is derived from the grid is
+    /// then built anew, so do this rarely.
+    pub fn set_profile(&mut self, id: ProfileId, profile: Profile) {
+        match self.profiles.get_mut(id.0 as usize) {
+            Some(old) if *old == profile => {}
+            Some(old) => {
+                *old = profile;
+                self.layers = Shelf::default();
+                self.log = ChangeLog::default();
+            }
+            None => warn!("{id:?} belongs to another grid, and was not set"),
+        }
+    }
+
+    /// A profile. One that belongs to another grid is closed everywhere.
+    pub fn profile(&self, id: ProfileId) -> &Profile {
+        self.profiles.get(id.0 as usize).unwrap_or(&Profile::CLOSED)
+    }
+
+    /// Whether a mover can stand on a tile.
+    pub fn is_open(&self, mover: Mover, tile: IVec2) -> bool {
+        self.cost(mover, tile).is_some()
+    }
+
+    /// What a straight step onto a tile costs a mover, or `None` if it cannot stand there.
+    pub fn cost(&self, mover: Mover, tile: IVec2) -> Option<f32> {
+        self.ground(mover).cost(tile)
+    }
+
+    /// The present moment, to hand to [`changes_since`](Self::changes_since) later.
+    pub fn revision(&self) -> Revision {
+        self.log.now()
+    }
+
+    /// What was edited after a moment, for a game that keeps something in step with the grid. A
+    /// place may be listed more than once. `None` means that anything may have changed.
+    pub fn changes_since(&self, then: Revision) -> Option<impl Iterator<Item = Change>> {
+        self.log.since(then)
+    }
+
+    /// The chunks within `reach` tiles of an edit that was made after a moment and `counts`, row by row.
+    pub(crate) fn chunks_changed(
+        &self,
+        then: Revision,
+        reach: i32,
+        counts: impl Fn(&Change) -> bool,
+    ) -> Option<Vec<IVec2>> {
+        let areas = self.changes_since(then)?.filter(counts).map(|change| grown(change.area, reach, reach));
+        let mut chunks: Vec<_> = areas.flat_map(|area| points(chunks_over(area))).collect();
+        chunks.sort_unstable_by_key(coords::row_major);
+        chunks.dedup();
+        Some(chunks)
+    }
+
+    /// Whether a mover is of a size and profile that this grid can serve.
+    pub(crate) fn serves(&self, mover: Mover) -> bool {
+        (1..=Mover::MAX_SIZE).contains(&mover.size) && (mover.profile.0 as usize) < self.profiles.len()
+    }
+
+    fn repaint(&mut self, area: IRect, mut paint: impl FnMut(&Tiles, IRect) -> Tiles) {
+        self.edit(area, |chunk, area| {
+            let tiles = Some(paint(chunk.terrain(), area));
+            (tiles != chunk.tiles).then(|| {
+                chunk.tiles = tiles;
+                Change { area, terrain: true, opened: true }
+            })
+        });
+    }
+
+    /// Every edit passes through here. `apply` gets each chunk with its part of `area`, and says
+    /// what it changed. Returns whether the area was within the limits.
+    fn edit(&mut self, area: IRect, mut apply: impl FnMut(&mut Chunk, IRect) -> Option<Change>) -> bool {
+        if count(area) == 0 {
+            return false;
+        }
+        let inside = Self::BOUNDS.contains(area.min) && Self::BOUNDS.contains(area.max);
+        if !inside || count(chunks_over(area)) > Self::MAX_EDIT_CHUNKS {
+            let limit = if inside { "covers more than `NavGrid::MAX_EDIT_CHUNKS`" } else { "leaves `NavGrid::BOUNDS`" };
+            warn!("the edit from {} to {} {limit}, and was not made", area.min, area.max);
+            return false;
+        }
+        for coord in points(chunks_over(area)) {
+            let slot = self.chunks.claim(coord);
+            let change = overlap(area, tiles_of(coord)).and_then(|part| apply(&mut self.chunks[slot], part));
+            if let Some(change) = change {
+                self.log.record(change, self.chunks.capacity());
+            }
+            for layer in self.layers.values_mut() {
+                layer.forget(&self.chunks, slot, change.map(|change| change.area));
+            }
+            self.chunks.release(slot);
+        }
+        true
+    }
+}

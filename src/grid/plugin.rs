@@ -1,0 +1,115 @@
+//! Keeps the grid in step with [`Obstacle`] entities.
+
+use bevy::{ecs::system::SystemParam, prelude::*};
+
+use super::{NavGrid, Passage, Revision, TileMapping, floor};
+use crate::{
+    rules::ProfileId,
+    schedule::{StampedeSystems, Tick},
+};
+
+/// Closes the tiles under an entity, follows it when it moves, and frees them when it goes.
+///
+/// The footprint is a rectangle along the grid's axes, centred on the entity; rotation and scale
+/// do not change it. It covers the tiles whose centres lie inside, and always at least one.
+/// Obstacles may overlap. For thousands that need no entity, see [`NavGrid::set_blocked`].
+#[derive(Component, Clone, Debug, PartialEq, Reflect)]
+#[reflect(Component)]
+#[require(Transform)]
+pub struct Obstacle {
+    /// The footprint's size in world units.
+    pub size: Vec2,
+    /// Who may pass all the same.
+    pub passage: Passage,
+}
+
+impl Obstacle {
+    /// The longest side of a footprint, in tiles.
+    pub const MAX_SIDE: f32 = 4096.0;
+
+    /// A square footprint, in world units.
+    pub fn square(side: impl Into<f64>) -> Self {
+        let side = side.into();
+        Self::rectangle(side, side)
+    }
+
+    /// A rectangular footprint, in world units.
+    pub fn rectangle(width: impl Into<f64>, height: impl Into<f64>) -> Self {
+        Self { size: vec2(width.into() as f32, height.into() as f32), passage: Passage::default() }
+    }
+
+    /// Lets [breaking](crate::Profile::breaking) profiles plan through it, at this much more for
+    /// each tile. The game does the breaking: see [`Obstructed`](crate::Obstructed).
+    pub fn breakable(mut self, cost: f32) -> Self {
+        self.passage.break_cost = Some(cost);
+        self
+    }
+
+    /// Makes it a gate that one more profile passes freely.
+    pub fn open_to(mut self, profile: ProfileId) -> Self {
+        self.passage.open_to.push(profile);
+        self
+    }
+
+    /// The tiles that it covers at a position. `None` if its size is negative or above
+    /// [`MAX_SIDE`](Self::MAX_SIDE), or it is not within [`NavGrid::BOUNDS`].
+    pub fn footprint(&self, mapping: &TileMapping, position: Vec2) -> Option<IRect> {
+        let (center, size) = (mapping.to_tiles(default(), position), self.size / mapping.tile_size());
+        let half = size.max(Vec2::ONE) / 2.0;
+        let area = IRect { min: floor(center - half + 0.5), max: floor(center + half - 0.5) };
+        let sound = center.is_finite() && size.cmpge(Vec2::ZERO).all() && size.max_element() <= Self::MAX_SIDE;
+        (sound && NavGrid::BOUNDS.contains(area.min) && NavGrid::BOUNDS.contains(area.max))
+            .then_some(area.union_point(area.min))
+    }
+}
+
+/// Where entities are at this moment, without waiting for transforms to propagate.
+#[derive(SystemParam)]
+pub(crate) struct Whereabouts<'w, 's>(TransformHelper<'w, 's>);
+
+impl Whereabouts<'_, '_> {
+    pub fn position(&self, mapping: &TileMapping, entity: Entity) -> Option<Vec2> {
+        let transform = self.0.compute_global_transform(entity).ok()?;
+        Some(mapping.position(transform.translation()))
+    }
+}
+
+pub(crate) struct GridPlugin(pub Tick);
+
+impl Plugin for GridPlugin {
+    fn build(&self, app: &mut App) {
+        app.init_resource::<NavGrid>()
+            .register_type::<Obstacle>()
+            .add_observer(lift_obstacle)
+            .add_systems(self.0, place_obstacles.in_set(StampedeSystems::Obstacles));
+    }
+}
+
+type Moved = Or<(Changed<Obstacle>, Changed<Transform>, Changed<GlobalTransform>)>;
+
+fn place_obstacles(
+    mut grid: ResMut<NavGrid>,
+    mut seen: Local<(Revision, TileMapping)>,
+    all: Query<(Entity, &Obstacle)>,
+    moved: Query<(Entity, &Obstacle), Moved>,
+    whereabouts: Whereabouts,
+) {
+    let replaced = !grid.log.knows(seen.0) || grid.mapping != seen.1;
+    *seen = (grid.revision(), grid.mapping);
+    let place = |(entity, obstacle): (Entity, &Obstacle)| {
+        let position = whereabouts.position(&grid.mapping, entity);
+        if let Some(area) = position.and_then(|position| obstacle.footprint(&grid.mapping, position)) {
+            grid.place_obstacle(entity, area, obstacle.passage.clone());
+        } else {
+            warn_once!("the obstacle {entity} closes nothing: size {} at {position:?} is out of range", obstacle.size);
+            grid.remove_obstacle(entity);
+        }
+    };
+    if replaced { all.iter().for_each(place) } else { moved.iter().for_each(place) }
+}
+
+fn lift_obstacle(removed: On<Remove, Obstacle>, grid: Option<ResMut<NavGrid>>) {
+    if let Some(mut grid) = grid {
+        grid.remove_obstacle(removed.entity);
+    }
+}

@@ -1,0 +1,140 @@
+//! How one source's influence fades with distance.
+
+use bevy::{math::prelude::*, reflect::Reflect};
+
+/// How influence fades with distance. Distances are in tiles.
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+pub enum Falloff {
+    /// `strength / (distance² + softening)`.
+    InverseSquare {
+        /// Flattens the peak at a source. At least [`MIN_SOFTENING`](Falloff::MIN_SOFTENING).
+        softening: f32,
+    },
+    /// `strength / √(distance² + softening)`: about `strength / distance`, which carries further.
+    Inverse {
+        /// Flattens the peak at a source. At least [`MIN_SOFTENING`](Falloff::MIN_SOFTENING).
+        softening: f32,
+    },
+    /// `strength × (1 − distance² / range²)` within each source's
+    /// [`range`](crate::InfluenceSource::range), and nothing beyond it.
+    Range,
+}
+
+impl Default for Falloff {
+    fn default() -> Self {
+        Self::InverseSquare { softening: 25.0 }
+    }
+}
+
+/// A source, in tiles.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Source {
+    pub at: Vec2,
+    pub strength: f32,
+    pub range: f32,
+}
+
+/// How a source looks from a square block.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Seen {
+    Near,
+    /// Its share is smooth enough there to be interpolated.
+    Far,
+    Not,
+}
+
+/// 4×4 points, given as offsets from a centre along each axis.
+#[derive(Clone, Copy)]
+pub(super) struct Kernel {
+    pub center: Vec2,
+    pub xs: Vec4,
+    pub ys: Vec4,
+}
+
+impl Kernel {
+    /// Each row's squared distances from a source, plus `softening`.
+    #[inline]
+    fn squares(&self, source: &Source, softening: f32) -> [Vec4; 4] {
+        let from = self.center - source.at;
+        let (xs, ys) = (self.xs + from.x, self.ys + from.y);
+        let (xs, ys) = (xs * xs + softening, ys * ys);
+        [xs + ys.xxxx(), xs + ys.yyyy(), xs + ys.zzzz(), xs + ys.wwww()]
+    }
+}
+
+impl Falloff {
+    /// The least softening. A smaller one is raised to this, so that values stay finite.
+    pub const MIN_SOFTENING: f32 = 0.01;
+    /// How many half-widths from a block's centre a source is far. At this distance interpolation
+    /// is off by at most 0.8% of its share.
+    const FAR: f32 = 4.0;
+
+    pub(super) fn sanitized(self) -> Self {
+        let sane =
+            |softening: f32| if softening > Self::MIN_SOFTENING { softening.min(1e12) } else { Self::MIN_SOFTENING };
+        match self {
+            Self::InverseSquare { softening } => Self::InverseSquare { softening: sane(softening) },
+            Self::Inverse { softening } => Self::Inverse { softening: sane(softening) },
+            Self::Range => Self::Range,
+        }
+    }
+
+    #[inline]
+    pub(super) fn seen(self, source: &Source, center: Vec2, half: f32) -> Seen {
+        let offset = (source.at - center).abs();
+        match self {
+            Self::InverseSquare { softening } | Self::Inverse { softening } => {
+                let far = offset.length_squared() + softening >= (Self::FAR * half) * (Self::FAR * half);
+                if far { Seen::Far } else { Seen::Near }
+            }
+            // Within its range the share is a quadratic, which interpolation reproduces.
+            Self::Range if (offset + half).length_squared() < 0.98 * source.range * source.range => Seen::Far,
+            Self::Range if (offset - half).max(Vec2::ZERO).length_squared() < source.range * source.range => Seen::Near,
+            Self::Range => Seen::Not,
+        }
+    }
+
+    /// One source's share at one point.
+    pub(super) fn share(self, source: &Source, at: Vec2) -> f32 {
+        let square = at.distance_squared(source.at);
+        match self {
+            Self::InverseSquare { softening } => source.strength / (square + softening),
+            Self::Inverse { softening } => source.strength / (square + softening).sqrt(),
+            Self::Range => source.strength * (1.0 - square / (source.range * source.range)).max(0.0),
+        }
+    }
+
+    /// Adds the shares of sources at 4×4 points to their sums.
+    #[inline]
+    pub(super) fn add(self, sources: &[Source], points: Kernel, sums: &mut [Vec4; 4]) {
+        let mut rows = *sums;
+        let mut add = |shares: [Vec4; 4]| rows = [0, 1, 2, 3].map(|row| rows[row] + shares[row]);
+        match self {
+            Self::InverseSquare { softening } => {
+                // Two fractions on one denominator halve the divisions, which are most of the time.
+                let (pairs, odd) = sources.as_chunks();
+                for [a, b] in pairs {
+                    let (to_a, to_b) = (points.squares(a, softening), points.squares(b, softening));
+                    add([0, 1, 2, 3]
+                        .map(|row| (a.strength * to_b[row] + b.strength * to_a[row]) / (to_a[row] * to_b[row])));
+                }
+                odd.iter()
+                    .for_each(|source| add(points.squares(source, softening).map(|square| source.strength / square)));
+            }
+            Self::Inverse { softening } => {
+                for source in sources {
+                    add(points.squares(source, softening).map(|square| source.strength / square.map(f32::sqrt)));
+                }
+            }
+            Self::Range => {
+                for source in sources {
+                    let scale = 1.0 / (source.range * source.range);
+                    add(points
+                        .squares(source, 0.0)
+                        .map(|square| source.strength * (1.0 - square * scale).max(Vec4::ZERO)));
+                }
+            }
+        }
+        *sums = rows;
+    }
+}

@@ -1,0 +1,131 @@
+//! Influence maps: signed sources, their sum on every tile, and the front where it changes sign.
+
+mod falloff;
+mod field;
+mod front;
+mod map;
+mod plugin;
+
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+use bevy::prelude::*;
+
+pub use self::{
+    falloff::Falloff,
+    map::{InfluenceMap, InvalidSource},
+    plugin::InfluenceSource,
+};
+pub(crate) use self::{field::Field, plugin::InfluencePlugin};
+use crate::rules::Toll;
+
+/// Names one of several influence maps: `const THREAT: InfluenceId = InfluenceId(1);`
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Reflect)]
+pub struct InfluenceId(pub u32);
+
+/// One of the two sides of an influence map.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Reflect)]
+pub enum Side {
+    /// The side of the sources whose strength is above zero.
+    #[default]
+    Positive,
+    /// The side of the sources whose strength is below zero.
+    Negative,
+}
+
+impl Side {
+    /// +1 or −1.
+    pub const fn sign(self) -> f32 {
+        match self {
+            Self::Positive => 1.0,
+            Self::Negative => -1.0,
+        }
+    }
+}
+
+/// Makes routes avoid the other side's influence.
+///
+/// Each tile entered costs `weight × max(0, −side × value)` more, up to
+/// [`Profile::MAX_COST`](crate::Profile::MAX_COST).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Reflect)]
+pub struct Caution {
+    /// The map to heed.
+    pub map: InfluenceId,
+    /// The side that the mover is on.
+    pub side: Side,
+    /// At 0 the mover walks straight through; as it rises the mover goes further round.
+    pub weight: f32,
+}
+
+/// A [`Caution`] with its map as it was at one moment, for a [`RouteQuery`](crate::RouteQuery).
+/// It does not change under a search. [`InfluenceMaps::danger`] makes one.
+#[derive(Clone)]
+pub struct Danger {
+    field: Arc<Field>,
+    factor: f32,
+}
+
+impl Danger {
+    pub(crate) fn toll(&self) -> Toll<'_> {
+        Toll { field: &*self.field, factor: self.factor }
+    }
+}
+
+impl PartialEq for Danger {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.field, &other.field) && self.factor == other.factor
+    }
+}
+
+impl fmt::Debug for Danger {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("Danger").field("factor", &self.factor).finish_non_exhaustive()
+    }
+}
+
+/// All the influence maps. A map comes into being with its first [`InfluenceSource`].
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_stampede::prelude::*;
+/// const THREAT: InfluenceId = InfluenceId(1);
+///
+/// fn setup(mut commands: Commands, mut maps: ResMut<InfluenceMaps>) {
+///     maps.get_mut(THREAT).set_falloff(Falloff::Range);
+///     let turret = InfluenceSource { map: THREAT, strength: -5.0, range: 20.0 };
+///     commands.spawn((turret, Transform::from_xyz(40.0, 0.0, 0.0)));
+/// }
+///
+/// fn retreat(maps: Res<InfluenceMaps>) {
+///     let refuge = maps.get(THREAT).safest(ivec2(35, 2), 30, Side::Positive, |_| true);
+/// }
+/// ```
+#[derive(Resource, Default)]
+pub struct InfluenceMaps {
+    maps: BTreeMap<InfluenceId, InfluenceMap>,
+    empty: InfluenceMap,
+}
+
+impl InfluenceMaps {
+    /// A map. One that has no sources is zero everywhere.
+    pub fn get(&self, id: InfluenceId) -> &InfluenceMap {
+        self.maps.get(&id).unwrap_or(&self.empty)
+    }
+
+    /// A map, to change.
+    pub fn get_mut(&mut self, id: InfluenceId) -> &mut InfluenceMap {
+        self.maps.entry(id).or_default()
+    }
+
+    /// The maps in use.
+    pub fn iter(&self) -> impl Iterator<Item = (InfluenceId, &InfluenceMap)> {
+        self.maps.iter().map(|(id, map)| (*id, map))
+    }
+
+    /// What a cautious mover fears at this moment; `None` if that is nothing.
+    pub fn danger(&self, caution: Caution) -> Option<Danger> {
+        let map = self.get(caution.map);
+        let factor = -caution.side.sign() * caution.weight.min(f32::MAX);
+        (caution.weight > 0.0 && map.has_enemies_of(caution.side))
+            .then(|| Danger { field: map.field().clone(), factor })
+    }
+}

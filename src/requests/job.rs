@@ -1,0 +1,93 @@
+//! Requests that share a goal, answered one after another by one search.
+
+use bevy::{ecs::entity::Entity, math::prelude::*};
+
+use crate::{
+    budget::Budget,
+    components::ChunkComponents,
+    grid::NavGrid,
+    search::{Barrier, NoRoute, Route, RouteQuery, Search},
+};
+
+/// One request. The number tells it from earlier and later ones of the same entity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Ticket {
+    pub entity: Entity,
+    pub number: u64,
+}
+
+pub(super) struct Answer {
+    pub ticket: Ticket,
+    pub query: RouteQuery,
+    pub result: Result<Route, NoRoute>,
+    pub barrier: Barrier,
+    /// How many times its guessed size it cost.
+    pub surprise: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Member {
+    pub ticket: Ticket,
+    pub start: IVec2,
+    /// A guess at its work.
+    pub size: u64,
+}
+
+impl Member {
+    pub fn new(ticket: Ticket, query: &RouteQuery) -> Self {
+        let distance = query.goal.distance(query.mover, query.start).min(1e6);
+        Self { ticket, start: query.start, size: 200 + 4 * distance as u64 }
+    }
+}
+
+pub(super) struct Job {
+    pub query: RouteQuery,
+    pub priority: i32,
+    /// The next is the last.
+    pub members: Vec<Member>,
+    pub search: Option<Box<Search>>,
+    /// The request that the search is working on.
+    pub running: Option<Ticket>,
+    /// What it may do in this round, and has done.
+    pub grant: Budget,
+    pub answers: Vec<Answer>,
+}
+
+impl Job {
+    pub fn new(query: RouteQuery, priority: i32) -> Self {
+        Self {
+            query,
+            priority,
+            members: Vec::new(),
+            search: None,
+            running: None,
+            grant: Budget::new(0),
+            answers: Vec::new(),
+        }
+    }
+
+    /// The work done for the next member so far.
+    pub fn spent(&self) -> u64 {
+        let search = self.search.as_ref().filter(|_| self.running == self.members.last().map(|member| member.ticket));
+        search.map_or(0, |search| search.stats().work)
+    }
+
+    /// Works until the grant is spent or all are answered.
+    pub fn run(&mut self, grid: &NavGrid, components: &ChunkComponents) {
+        let search = self.search.get_or_insert_default();
+        while let Some(&Member { ticket, start, size }) = self.members.last().filter(|_| !self.grant.is_exhausted()) {
+            if self.running.replace(ticket) != Some(ticket) {
+                search.start_next(RouteQuery { start, ..self.query.clone() });
+            }
+            let Some(result) = search.advance(grid, components, &mut self.grant) else { return };
+            self.answers.push(Answer {
+                ticket,
+                query: search.query().clone(),
+                result,
+                barrier: search.take_barrier(),
+                surprise: search.stats().work.div_ceil(size),
+            });
+            self.members.pop();
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Requests and their answers, as components and events.
+
+use bevy::{
+    ecs::{lifecycle::HookContext, world::DeferredWorld},
+    prelude::*,
+};
+
+use super::{PathRequests, job::Answer};
+use crate::{
+    components::ChunkComponents,
+    grid::{NavGrid, Revision, Whereabouts},
+    influence::{Caution, InfluenceMaps},
+    rules::Mover,
+    schedule::{StampedeSystems, Tick},
+    search::{Barrier, Destination, NoRoute, Route, RouteQuery, SearchOptions},
+    settings::StampedeSettings,
+};
+
+/// Asks for a path, for a game that moves things itself.
+///
+/// Some ticks later it is replaced by a [`Path`] or a [`PathFailure`], and [`PathFound`] or
+/// [`PathFailed`] is triggered on the entity. Inserting one removes the last answer. Replacing or
+/// removing it, or despawning the entity, cancels it.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_stampede::prelude::*;
+/// fn ask(mut commands: Commands) {
+///     commands.spawn(PathRequest::new(vec2(0.5, 0.5), vec2(90.5, 40.5))).observe(
+///         |found: On<PathFound>, paths: Query<&Path>| {
+///             if let Ok(path) = paths.get(found.entity) {
+///                 info!("{:?}", path.waypoints);
+///             }
+///         },
+///     );
+/// }
+/// ```
+#[derive(Component, Clone, Debug, Default, PartialEq, Reflect)]
+#[component(immutable, on_insert = open, on_discard = cancel)]
+#[reflect(Component)]
+pub struct PathRequest {
+    /// Where the path begins, in world units.
+    pub from: Vec2,
+    /// Where it ends.
+    pub to: Destination,
+    /// Who takes it.
+    pub mover: Mover,
+    /// How to search.
+    pub options: SearchOptions,
+    /// Influence to keep away from, as it is when the request is taken up.
+    pub caution: Option<Caution>,
+    /// "What if": a rectangle of tiles that counts as closed for this request alone.
+    pub what_if: Option<IRect>,
+    /// Higher goes first.
+    pub priority: i32,
+}
+
+impl PathRequest {
+    /// A request with default options, for a mover of one tile with the default profile.
+    pub fn new(from: Vec2, to: impl Into<Destination>) -> Self {
+        Self { from, to: to.into(), ..default() }
+    }
+}
+
+/// The answer to a [`PathRequest`]. It was open when it was delivered.
+#[derive(Component, Clone, Debug, PartialEq, Reflect)]
+#[reflect(Component)]
+pub struct Path {
+    /// Where the mover stands on each of the route's waypoints, in world units.
+    pub waypoints: Vec<Vec2>,
+    /// The same in tiles, with its cost, its links and what is in its way.
+    pub route: Route,
+    #[reflect(ignore)]
+    pub(crate) barrier: Barrier,
+}
+
+/// The answer to a [`PathRequest`] that has no path.
+#[derive(Component, Clone, Debug, PartialEq, Reflect)]
+#[reflect(Component)]
+pub struct PathFailure {
+    /// Why not.
+    pub reason: NoRoute,
+    #[reflect(ignore)]
+    pub(crate) barrier: Barrier,
+}
+
+/// Triggered on an entity that has just been given a [`Path`].
+#[derive(EntityEvent, Clone, Copy, Debug, PartialEq)]
+pub struct PathFound {
+    /// The entity that asked.
+    pub entity: Entity,
+}
+
+/// Triggered on an entity that has just been given a [`PathFailure`].
+#[derive(EntityEvent, Clone, Copy, Debug, PartialEq)]
+pub struct PathFailed {
+    /// The entity that asked.
+    pub entity: Entity,
+    /// Why there is no path.
+    pub reason: NoRoute,
+}
+
+pub(crate) struct RequestsPlugin(pub Tick);
+
+impl Plugin for RequestsPlugin {
+    fn build(&self, app: &mut App) {
+        app.init_resource::<PathRequests>()
+            .register_type::<(PathRequest, Path, PathFailure)>()
+            .add_systems(self.0, serve.in_set(StampedeSystems::Requests));
+    }
+}
+
+fn open(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    if let Some(mut requests) = world.get_resource_mut::<PathRequests>() {
+        requests.open(entity);
+    }
+    if world.entity(entity).contains::<Path>() || world.entity(entity).contains::<PathFailure>() {
+        world.commands().entity(entity).try_remove::<(Path, PathFailure)>();
+    }
+}
+
+fn cancel(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    if let Some(mut requests) = world.get_resource_mut::<PathRequests>() {
+        requests.cancel(entity);
+    }
+}
+
+/// Exclusive, so that no system edits the grid or the requests between an answer and its delivery.
+fn serve(world: &mut World) -> Result {
+    let (answers, revision) = world.run_system_cached(search)?;
+    for answer in answers {
+        deliver(world, answer, revision);
+    }
+    Ok(())
+}
+
+fn search(
+    mut queue: ResMut<PathRequests>,
+    (grid, components): (Res<NavGrid>, Res<ChunkComponents>),
+    (settings, influence): (Res<StampedeSettings>, Res<InfluenceMaps>),
+    requests: Query<&PathRequest>,
+    whereabouts: Whereabouts,
+) -> (Vec<Answer>, Revision) {
+    let (mut queries, mut answers) = (Vec::new(), Vec::new());
+    for ticket in std::mem::take(&mut queue.fresh) {
+        let Some(request) = requests.get(ticket.entity).ok().filter(|_| queue.counts(ticket)) else { continue };
+        let PathRequest { from, mover, options, what_if, .. } = *request;
+        let Some(goal) = request.to.goal(&grid, &whereabouts, mover) else {
+            answers.push(Answer {
+                ticket,
+                query: default(),
+                result: Err(NoRoute::GoalGone),
+                barrier: Barrier::None,
+                surprise: 0,
+            });
+            continue;
+        };
+        let (start, danger) =
+            (grid.mapping.tile_for(mover, from), request.caution.and_then(|caution| influence.danger(caution)));
+        queries.push((ticket, RouteQuery { start, goal, mover, options, danger, what_if }, request.priority));
+    }
+    queue.enqueue(queries);
+    answers.append(&mut queue.run(&grid, &components, &settings));
+    (answers, grid.revision())
+}
+
+fn deliver(world: &mut World, Answer { ticket, query, result, barrier, .. }: Answer, revision: Revision) {
+    // The observers of an earlier answer may have cancelled this request, or edited the grid.
+    if !world.resource::<PathRequests>().counts(ticket) {
+        return;
+    }
+    let (entity, grid) = (ticket.entity, world.resource::<NavGrid>());
+    if grid.revision() != revision && !result.as_ref().is_ok_and(|route| route.is_open(grid, &query)) {
+        return world.resource_mut::<PathRequests>().open(entity);
+    }
+    let mapping = grid.mapping;
+    let Ok(mut asker) = world.get_entity_mut(entity) else { return };
+    if asker.remove::<PathRequest>().is_despawned() {
+        return;
+    }
+    match result {
+        Ok(route) => {
+            let waypoints = route.waypoints.iter().map(|tile| mapping.stand_on(query.mover, *tile)).collect();
+            asker.insert(Path { waypoints, route, barrier });
+            world.trigger(PathFound { entity });
+        }
+        Err(reason) => {
+            asker.insert(PathFailure { reason, barrier });
+            world.trigger(PathFailed { entity, reason });
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Decides which requests get the tick's budget.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet, VecDeque},
+};
+
+use bevy::prelude::*;
+
+use super::job::{Answer, Job, Member, Ticket};
+use crate::{
+    budget::Budget,
+    components::ChunkComponents,
+    grid::NavGrid,
+    hash::Map,
+    parallel::in_batches,
+    search::{Goal, RouteQuery, Search},
+    settings::StampedeSettings,
+};
+
+/// The most requests that share one search. More would gain little, and could not run in parallel.
+const GROUP: usize = 128;
+/// The most jobs that run side by side.
+const ROUND: usize = 64;
+/// With so many searches paused, none is set aside for having proved long. That bounds memory.
+const MOST_PAUSED: usize = 256;
+
+/// A job's place in the order of merit: by priority, then by size, then by age.
+type Rank = (Reverse<i32>, u64, u64);
+
+/// The two ways to be served.
+#[derive(Clone, Copy)]
+enum Lane {
+    /// Gets a quarter of the budget, so that nothing starves.
+    Oldest,
+    Best,
+}
+
+/// The queue of [`PathRequest`](crate::PathRequest)s.
+///
+/// Three quarters of each tick's budget go to the highest priority and, within it, to the shortest
+/// requests. The rest goes to the oldest. Requests made in one tick to one goal share their
+/// abstract search. Searches run on the compute pool, with the same results on any number of threads.
+#[derive(Resource, Default)]
+pub struct PathRequests {
+    /// The request that counts for each entity.
+    tickets: Map<Entity, u64>,
+    issued: u64,
+    /// Requests that have not been looked at yet.
+    pub(super) fresh: Vec<Ticket>,
+    /// By age.
+    jobs: BTreeMap<u64, (Rank, Box<Job>)>,
+    ranks: BTreeSet<Rank>,
+    paused: usize,
+    #[expect(clippy::vec_box, reason = "they move in and out of jobs")]
+    spare: Vec<Box<Search>>,
+    finished: VecDeque<(Entity, Box<Search>)>,
+    /// By how much each lane's last step went over its share.
+    debts: [u64; 2],
+    /// Sixteen times a running mean of how many times its guessed size a request has cost.
+    surprise: u64,
+    work: u64,
+}
+
+impl PathRequests {
+    /// How many requests have no answer yet.
+    pub fn len(&self) -> usize {
+        self.tickets.len()
+    }
+
+    /// Whether every request has its answer.
+    pub fn is_empty(&self) -> bool {
+        self.tickets.is_empty()
+    }
+
+    /// The units of [work](Budget) done in the last tick.
+    pub fn work(&self) -> u64 {
+        self.work
+    }
+
+    /// The searches that are under way, and the [last few](StampedeSettings::kept_searches) that
+    /// finished, each with the entity that asked.
+    pub fn searches(&self) -> impl Iterator<Item = (Entity, &Search)> {
+        let jobs = self.jobs.values().filter_map(|(_, job)| Some((job.running?.entity, &**job.search.as_ref()?)));
+        jobs.take(self.paused).chain(self.finished.iter().map(|(entity, search)| (*entity, &**search)))
+    }
+
+    pub(super) fn open(&mut self, entity: Entity) {
+        self.issued += 1;
+        self.tickets.insert(entity, self.issued);
+        self.fresh.push(Ticket { entity, number: self.issued });
+    }
+
+    pub(super) fn cancel(&mut self, entity: Entity) {
+        self.tickets.remove(&entity);
+    }
+
+    pub(super) fn counts(&self, ticket: Ticket) -> bool {
+        self.tickets.get(&ticket.entity) == Some(&ticket.number)
+    }
+
+    /// Queues the requests of one tick, each with its priority.
+    pub(super) fn enqueue(&mut self, requests: Vec<(Ticket, RouteQuery, i32)>) {
+        let (mut jobs, mut latest): (Vec<(u64, Job)>, Map<Goal, Vec<usize>>) = Default::default();
+        for (ticket, query, priority) in requests {
+            let member = Member::new(ticket, &query);
+            let candidates = latest.entry(query.goal.clone()).or_default();
+            let fits = |job: &Job| {
+                job.priority == priority && job.members.len() < GROUP && job.query.differs_only_in_start(&query)
+            };
+            let place =
+                candidates.iter().rev().take(8).copied().find(|&place| fits(&jobs[place].1)).unwrap_or_else(|| {
+                    candidates.push(jobs.len());
+                    jobs.push((ticket.number, Job::new(query, priority)));
+                    jobs.len() - 1
+                });
+            jobs[place].1.members.push(member);
+        }
+        for (age, mut job) in jobs {
+            job.members.sort_by_key(|member| Reverse((member.size, member.ticket.number)));
+            self.put_back(age, Box::new(job), 0);
+        }
+    }
+
+    /// Does a tick's work.
+    pub(super) fn run(
+        &mut self,
+        grid: &NavGrid,
+        components: &ChunkComponents,
+        settings: &StampedeSettings,
+    ) -> Vec<Answer> {
+        // A search finishes the step that it is on, so a little is held back.
+        let budget = settings.search_budget - settings.search_budget / 16;
+        let mut answers = Vec::new();
+        self.work = 0;
+        for (lane, share) in [(Lane::Best, budget - budget / 4), (Lane::Oldest, budget.div_ceil(4))] {
+            let mut share = Budget::new(share);
+            share.spend(self.debts[lane as usize]);
+            while !share.is_exhausted() && !self.jobs.is_empty() {
+                let mut round = self.take_round(lane, share.left());
+                in_batches(&mut round, 1, |_, jobs| jobs.iter_mut().for_each(|(_, job)| job.run(grid, components)));
+                for (age, mut job) in round {
+                    share.spend(job.grant.spent());
+                    self.work += job.grant.spent();
+                    self.surprise = job
+                        .answers
+                        .iter()
+                        .fold(self.surprise, |mean, answer| mean - mean / 16 + answer.surprise.min(1000));
+                    answers.append(&mut job.answers);
+                    self.put_back(age, job, settings.kept_searches);
+                }
+            }
+            self.debts[lane as usize] = if self.jobs.is_empty() { 0 } else { share.overrun() };
+        }
+        while self.finished.len() > settings.kept_searches {
+            self.finished.pop_front();
+        }
+        answers
+    }
+
+    /// Takes the next jobs of a lane out of the queue, with grants that add up to at most `left`.
+    fn take_round(&mut self, lane: Lane, mut left: u64) -> Vec<(u64, Box<Job>)> {
+        let mut round: Vec<(u64, Box<Job>)> = Vec::new();
+        while left > 0 && round.len() < ROUND {
+            let age = match lane {
+                Lane::Oldest => self.jobs.keys().next().copied(),
+                Lane::Best => self.ranks.first().map(|rank| rank.2),
+            };
+            // Within a round all share the budget, which a lower priority must not.
+            let peer = |age: &u64| {
+                round.first().is_none_or(|(_, first)| {
+                    matches!(lane, Lane::Oldest) || first.priority == self.jobs[age].1.priority
+                })
+            };
+            let Some((age, (rank, mut job))) = age.filter(peer).and_then(|age| self.jobs.remove_entry(&age)) else {
+                break;
+            };
+            self.ranks.remove(&rank);
+            self.paused -= usize::from(job.search.is_some());
+            job.members.retain(|member| self.counts(member.ticket));
+            let Some(next) = job.members.last().map(|member| member.size) else {
+                self.put_back(age, job, 0);
+                continue;
+            };
+            // Long members of a group wait their turn like any other long request.
+            let alike = job.members.iter().map(|member| member.size).filter(|&size| size <= 2 * next);
+            job.grant = Budget::new((alike.sum::<u64>() * (2 + self.surprise / 8)).max(job.spent()).min(left));
+            left -= job.grant.left();
+            job.search = job.search.or_else(|| self.spare.pop());
+            round.push((age, job));
+        }
+        round
+    }
+
+    /// Queues a job, or retires it if it has no members left.
+    fn put_back(&mut self, age: u64, job: Box<Job>, kept: usize) {
+        if let Some(next) = job.members.last() {
+            // One that looked short and has proved long makes way.
+            let size = if self.paused < MOST_PAUSED { next.size.max(job.spent() / 32) } else { next.size };
+            let rank = (Reverse(job.priority), size, age);
+            self.paused += usize::from(job.search.is_some());
+            self.ranks.insert(rank);
+            self.jobs.insert(age, (rank, job));
+            return;
+        }
+        let mut free = job.search;
+        if let Some(ticket) = job.running.filter(|_| kept > 0) {
+            self.finished.extend(free.map(|search| (ticket.entity, search)));
+            free = (self.finished.len() > kept).then(|| self.finished.pop_front()).flatten().map(|(_, search)| search);
+        }
+        if let Some(mut search) = free.filter(|search| self.spare.len() < ROUND && !search.is_bloated()) {
+            search.cancel();
+            self.spare.push(search);
+        }
+    }
+}

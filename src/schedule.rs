@@ -1,0 +1,29 @@
+//! When the crate's systems run.
+
+use bevy::{ecs::schedule::InternedScheduleLabel, prelude::*};
+
+/// The schedule that the user picked. One run of it is a *tick*.
+pub(crate) type Tick = InternedScheduleLabel;
+
+/// The parts of a tick, in the order in which they run.
+///
+/// A game needs none of these under the default schedule. In a schedule that it shares with the
+/// crate, it edits the world before [`Obstacles`](Self::Obstacles) and reads results after
+/// [`Steering`](Self::Steering).
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum StampedeSystems {
+    /// Puts [`Obstacle`](crate::Obstacle) entities on the grid.
+    Obstacles,
+    /// Repairs [`ChunkComponents`](crate::ChunkComponents).
+    Repair,
+    /// Moves the sources of [`InfluenceMaps`](crate::InfluenceMaps).
+    Influence,
+    /// Decides which agents need a path or a field.
+    Planning,
+    /// Works on [`PathRequests`](crate::PathRequests), and delivers answers.
+    Requests,
+    /// Grows and repairs [`FlowFields`](crate::FlowFields).
+    Flow,
+    /// Moves agents.
+    Steering,
+}

@@ -1,0 +1,95 @@
+//! Goals as components give them: in world units, or as entities.
+
+use bevy::prelude::*;
+
+use super::Goal;
+use crate::{
+    grid::{NavGrid, Whereabouts},
+    rules::Mover,
+};
+
+/// One place of a [`Destination`].
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+pub enum Place {
+    /// A position in world units.
+    Point(Vec2),
+    /// Anywhere in a rectangle, in world units.
+    Area(Rect),
+    /// Wherever an entity is; next to it, if it is an [`Obstacle`](crate::Obstacle).
+    Entity(Entity),
+}
+
+/// Where to go, in world units. Of several places, the cheapest to reach counts.
+///
+/// A `Vec2`, a `Rect` and an `Entity` each convert into one.
+#[derive(Clone, Debug, Default, PartialEq, Reflect)]
+pub struct Destination {
+    /// The places.
+    pub places: Vec<Place>,
+    /// How near to one of them is near enough, in a straight line and whatever lies between.
+    pub radius: f32,
+}
+
+impl Destination {
+    /// Whichever of several places is the cheapest to reach.
+    pub fn nearest(places: impl IntoIterator<Item = impl Into<Place>>) -> Self {
+        Self { places: places.into_iter().map(Into::into).collect(), radius: 0.0 }
+    }
+
+    /// See [`radius`](Self::radius).
+    pub fn within(self, radius: f32) -> Self {
+        Self { radius, ..self }
+    }
+
+    /// Its tiles at this moment. `None` if all its places are entities that are gone.
+    pub(crate) fn goal(&self, grid: &NavGrid, whereabouts: &Whereabouts, mover: Mover) -> Option<Goal> {
+        let tile = |position| grid.mapping.tile_for(mover, position);
+        let mut goals = self
+            .places
+            .iter()
+            .filter_map(|place| match *place {
+                Place::Point(point) => Some(Goal::tile(tile(point))),
+                Place::Area(area) => {
+                    // An edge that lies on a tile's border does not take in the next tile.
+                    let inset = (area.half_size() / 2.0).min(Vec2::splat(grid.mapping.tile_size() / 64.0));
+                    Some(Goal::area(IRect { min: tile(area.min + inset), max: tile(area.max - inset) }))
+                }
+                Place::Entity(entity) => match grid.footprint(entity) {
+                    Some(footprint) => Some(Goal::beside(footprint)),
+                    None => whereabouts.position(&grid.mapping, entity).map(|position| Goal::tile(tile(position))),
+                },
+            })
+            .peekable();
+        (goals.peek().is_some() || self.places.is_empty())
+            .then(|| Goal::any(goals).within(self.radius / grid.mapping.tile_size()))
+    }
+
+    /// Whether it can move by itself.
+    pub(crate) fn has_entity(&self) -> bool {
+        self.places.iter().any(|place| matches!(place, Place::Entity(_)))
+    }
+}
+
+impl From<Vec2> for Place {
+    fn from(point: Vec2) -> Self {
+        Self::Point(point)
+    }
+}
+
+impl From<Rect> for Place {
+    fn from(area: Rect) -> Self {
+        Self::Area(area)
+    }
+}
+
+impl From<Entity> for Place {
+    fn from(entity: Entity) -> Self {
+        Self::Entity(entity)
+    }
+}
+
+impl<T: Into<Place>> From<T> for Destination {
+    fn from(place: T) -> Self {
+        Self::nearest([place])
+    }
+}

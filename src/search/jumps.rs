@@ -1,0 +1,170 @@
+//! Jump point search on bit boards.
+//!
+//! A *ray* runs straight to the next stop. A *sweep* runs diagonally to the edge of its chunk and
+//! casts two rays from each tile. The rays that leave a chunk together go on as one *beam*, a bit
+//! for each lane, which crosses open ground in one step a chunk and waits in the open list when it
+//! heads the wrong way.
+
+use bevy::math::prelude::*;
+
+use super::tiles::{Arrival, BEAM, Scene, TileSearch};
+use crate::{
+    components::NodeId,
+    grid::{Board, Slot, coords::chunk_of, edge_tile, ones, tiles_of},
+    rules::{Dir, Moves},
+};
+
+/// Where rays set out from.
+#[derive(Clone, Copy)]
+struct Source {
+    number: u32,
+    tile: IVec2,
+    cost: f64,
+    /// The cost of each tile that a jump from here can enter.
+    price: f64,
+}
+
+impl Source {
+    #[inline]
+    fn cost_to(&self, moves: Moves, tile: IVec2) -> f64 {
+        self.cost + moves.length(tile - self.tile) * self.price
+    }
+}
+
+/// Parallel rays that are about to leave `chunk`.
+#[derive(Clone, Copy)]
+pub(super) struct Beam {
+    source: Source,
+    chunk: IVec2,
+    slot: Slot,
+    dir: Dir,
+    lanes: u32,
+}
+
+impl TileSearch {
+    /// Expands a node whose neighbours all cost the same as it does.
+    #[inline]
+    pub(super) fn jump(&mut self, scene: &Scene, number: u32, board: &Board) {
+        let (moves, tile, node) = (scene.ground.moves, self.nodes.key(number), self.nodes[number]);
+        let source = Source { number, tile, cost: node.cost, price: board.cost(tile).into() };
+        let dirs = match node.arrival {
+            Arrival::Going(dir) => moves.onward(dir, board.around(tile)),
+            _ => moves.allowed(board.around(tile)),
+        };
+        for dir in dirs {
+            if moves.fans_out(dir) {
+                self.sweep(scene, &source, node.component, board, dir);
+            } else {
+                let lanes = self.ray(scene, &source, node.component, board, tile, dir);
+                self.leave(scene, &source, node.component, dir, lanes);
+            }
+        }
+    }
+
+    /// Returns the ray's lane, as a bit, if it leaves the chunk.
+    #[inline(always)]
+    fn ray(&mut self, scene: &Scene, source: &Source, component: NodeId, board: &Board, from: IVec2, dir: Dir) -> u32 {
+        match board.scan(from, dir) {
+            Ok(steps) => {
+                let tile = from + dir.offset() * steps;
+                if board.is_open(tile) {
+                    self.land(scene, source, component, tile, dir);
+                }
+                0
+            }
+            Err(lane) => 1 << lane,
+        }
+    }
+
+    fn sweep(&mut self, scene: &Scene, source: &Source, component: NodeId, board: &Board, dir: Dir) {
+        let ground = &scene.ground;
+        let rays = ground.moves.rays(dir);
+        let (mut tile, mut lanes) = (source.tile, [0; 2]);
+        loop {
+            tile += dir.offset();
+            self.work += 1;
+            let crossed = chunk_of(tile) - chunk_of(source.tile);
+            if crossed != IVec2::ZERO {
+                let slot = ground.grid.chunks.toward(component.slot(), crossed);
+                self.land(scene, source, scene.entered(slot, tile, dir), tile, dir);
+                break;
+            }
+            if board.is_rough(tile) {
+                self.land(scene, source, component, tile, dir);
+                break;
+            }
+            lanes[0] |= self.ray(scene, source, component, board, tile, rays[0]);
+            lanes[1] |= self.ray(scene, source, component, board, tile, rays[1]);
+            if !ground.moves.allowed(board.around(tile)).contains(dir) {
+                break;
+            }
+        }
+        self.leave(scene, source, component, rays[0], lanes[0]);
+        self.leave(scene, source, component, rays[1], lanes[1]);
+    }
+
+    #[inline]
+    fn land(&mut self, scene: &Scene, source: &Source, component: NodeId, tile: IVec2, dir: Dir) {
+        self.reach(
+            scene,
+            tile,
+            component,
+            source.cost_to(scene.ground.moves, tile),
+            source.number,
+            Arrival::Going(dir),
+        );
+    }
+
+    #[inline]
+    fn leave(&mut self, scene: &Scene, source: &Source, component: NodeId, dir: Dir, lanes: u32) {
+        if lanes != 0 {
+            self.shine(
+                scene,
+                Beam { source: *source, chunk: chunk_of(source.tile), slot: component.slot(), dir, lanes },
+                false,
+            );
+        }
+    }
+
+    /// Carries a beam on from chunk to chunk. One that is `due` has come from the open list.
+    pub(super) fn shine(&mut self, scene: &Scene, mut beam: Beam, due: bool) {
+        let (ground, dir) = (&scene.ground, beam.dir);
+        if due {
+            beam.slot = ground.grid.chunks.slot_near(beam.slot, beam.chunk);
+        }
+        for crossed in 0.. {
+            self.work += 1;
+            let (chunk, slot) = (beam.chunk + dir.offset(), ground.grid.chunks.neighbour(beam.slot, dir));
+            let board = ground.board(slot);
+            let entry = |lane| tiles_of(chunk).min + edge_tile(dir.opposite(), lane);
+            let landing = beam.lanes & board.live[dir.side()];
+
+            let worth_asking =
+                crossed % 4 == 3 || (landing != 0 && (crossed > 0 || !due) && crossed + landing.count_ones() > 3);
+            // One estimate can speak for all lanes only where the chunk is all of a piece.
+            if worth_asking && scene.graph.is_none_or(|graph| graph.cell(slot).nodes.len() == 1) {
+                let ends = [entry(beam.lanes.trailing_zeros() as i32), entry(beam.lanes.ilog2() as i32)];
+                let cost = beam.source.cost_to(ground.moves, beam.source.tile.clamp(ends[0], ends[1]));
+                let priority = self.beam_priority(IRect { min: ends[0], max: ends[1] }, NodeId::new(slot, 0), cost);
+                if priority > self.level || crossed > 64 {
+                    if priority.is_finite() {
+                        self.open.push(priority, BEAM | self.beams.len() as u32);
+                        self.beams.push(beam);
+                    }
+                    return;
+                }
+            }
+
+            for lane in ones(landing) {
+                let tile = entry(lane) + dir.offset() * board.first_stop(lane, dir);
+                if board.is_open(tile) {
+                    self.land(scene, &beam.source, scene.entered(slot, entry(lane), dir), tile, dir);
+                }
+            }
+            beam = Beam { chunk, slot, lanes: beam.lanes & !board.busy[dir.side()], ..beam };
+            if beam.lanes == 0 {
+                return;
+            }
+        }
+    }
+}

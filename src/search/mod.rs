@@ -1,0 +1,28 @@
+//! One resumable search: tile A*, jumps, the abstract heuristic, smoothing.
+
+mod beeline;
+mod destination;
+mod driver;
+mod ends;
+mod goal;
+mod guide;
+mod jumps;
+mod navigator;
+mod open;
+mod query;
+mod range;
+mod route;
+mod smooth;
+mod tiles;
+mod trace;
+
+pub use self::{
+    destination::{Destination, Place},
+    driver::Search,
+    goal::Goal,
+    navigator::Navigator,
+    query::{Heuristic, Method, RouteQuery, SearchOptions, Stride},
+    route::{NoRoute, Route},
+    trace::{SearchStats, TracedNode},
+};
+pub(crate) use self::{driver::Barrier, ends::footholds, route::breakables};

@@ -1,0 +1,39 @@
+//! All the tiles within a cost.
+
+use bevy::math::prelude::*;
+
+use super::{
+    Method, RouteQuery, Search,
+    beeline::Beeline,
+    ends::footholds,
+    goal::Zone,
+    tiles::{Progress, Scene},
+};
+use crate::{
+    budget::Budget,
+    components::{NodeId, TileSet},
+    grid::{NavGrid, Patches},
+};
+
+impl Search {
+    /// Every tile that can be reached from the query's start for at most `max_cost`, with that
+    /// cost, cheapest first: a unit's movement range. The query's goal and method play no part.
+    pub fn range(&mut self, grid: &NavGrid, query: &RouteQuery, max_cost: f32) -> Vec<(IVec2, f32)> {
+        self.cancel();
+        let mut patches = Patches::default();
+        let ground = query.ground(grid, &mut patches);
+        let (scene, tiles) = (Scene { ground, graph: None, goals: &TileSet::default() }, &mut self.run.tiles);
+
+        let everywhere = [Zone { core: NavGrid::BOUNDS, radius: 0.0 }].into_iter();
+        let beeline = Beeline::new(ground, everywhere, std::iter::empty(), IVec2::ZERO);
+        tiles.reset(Method::DIJKSTRA, beeline, Some(max_cost));
+        for (tile, cost) in footholds(ground, query.start) {
+            tiles.place(&scene, tile, NodeId::new(ground.slot_of(tile), 0), cost);
+        }
+        while !matches!(tiles.step(&scene, &mut Budget::unlimited()), Progress::Exhausted) {}
+
+        let mut range: Vec<_> = tiles.nodes.iter().map(|(tile, node)| (tile, node.cost as f32)).collect();
+        range.sort_by(|a, b| a.1.total_cmp(&b.1));
+        range
+    }
+}

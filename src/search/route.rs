@@ -1,0 +1,162 @@
+//! What a search answers.
+
+use bevy::{ecs::entity::Entity, math::prelude::*, reflect::Reflect};
+
+use super::RouteQuery;
+use crate::grid::{
+    Ground, Hindrance, LinkId, NavGrid, Patches,
+    coords::{grown, single},
+    walk,
+};
+
+/// Why there is no route.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Reflect, thiserror::Error)]
+pub enum NoRoute {
+    /// Terrain or obstacles cut the goal off.
+    #[error("the goal cannot be reached")]
+    Unreachable,
+    /// The mover can stand on no tile of the goal.
+    #[error("the goal is closed")]
+    GoalClosed,
+    /// The start is closed and has no open tile near it, or lies under a "what if" rectangle.
+    #[error("the start is closed, with no way out")]
+    StartClosed,
+    /// The start or the goal lies where there is no terrain, or is not a finite position.
+    #[error("the start or the goal is not in a loaded chunk")]
+    NotLoaded,
+    /// The search met its cap on cost or work.
+    #[error("the search gave up at its cap on cost or work")]
+    GaveUp,
+    /// The goal is an entity that is gone, or has no `Transform`.
+    #[error("the goal's entity is gone")]
+    GoalGone,
+    /// The mover's size is out of range, or its profile belongs to another grid.
+    #[error("the mover's size is not from 1 to 16, or its profile is not this grid's")]
+    InvalidMover,
+}
+
+/// A way through the grid, in tiles.
+#[derive(Clone, Debug, Default, PartialEq, Reflect)]
+pub struct Route {
+    /// From the start to the end. Each leg is straight or diagonal, unless the route is
+    /// [any-angle](crate::SearchOptions::any_angle) or the leg is a link.
+    pub waypoints: Vec<IVec2>,
+    /// The sum over its steps of length times cost, and of its links' costs.
+    pub cost: f32,
+    /// Whether it ends short of the goal.
+    pub partial: bool,
+    /// The links that it takes, each with the number of the waypoint where the link starts.
+    pub links: Vec<(usize, LinkId)>,
+    /// The breakable obstacles in its way, in order.
+    pub breaks: Vec<Entity>,
+    /// Whether its first leg leads out of a closed tile, by whatever lies in the way.
+    escapes: bool,
+}
+
+impl Route {
+    /// Every tile of the route, one step at a time.
+    pub fn tiles(&self) -> impl Iterator<Item = IVec2> {
+        let legs = self.waypoints.windows(2).enumerate().flat_map(|(leg, ends)| {
+            let linked = self.link_at(leg).is_some();
+            let from = if linked { ends[1] } else { ends[0] };
+            linked.then_some(ends[1]).into_iter().chain(walk(from, ends[1]).map(|(tile, _)| tile))
+        });
+        self.waypoints.first().copied().into_iter().chain(legs)
+    }
+
+    /// The link that starts at a waypoint, if the route takes one there.
+    pub fn link_at(&self, waypoint: usize) -> Option<LinkId> {
+        let found = self.links.binary_search_by_key(&waypoint, |(at, _)| *at).ok()?;
+        Some(self.links[found].1)
+    }
+
+    /// Whether it can still be taken by the mover of the query that it answered.
+    pub fn is_open(&self, grid: &NavGrid, query: &RouteQuery) -> bool {
+        self.cost_from(grid, query, 0).is_some()
+    }
+
+    /// What is left of it at its last waypoint.
+    pub(crate) fn last_stop(&self) -> Self {
+        Self {
+            waypoints: self.waypoints.last().into_iter().copied().collect(),
+            partial: self.partial,
+            ..Self::default()
+        }
+    }
+
+    /// What it now costs from a waypoint on, if it is still open.
+    pub(crate) fn cost_from(&self, grid: &NavGrid, query: &RouteQuery, first: usize) -> Option<f64> {
+        let mut patches = Patches::default();
+        let ground = query.ground(grid, &mut patches);
+        let leg = |(at, ends): (usize, &[IVec2])| match self.link_at(at) {
+            Some(link) => grid.link(link).filter(|_| ground.is_open(ends[1])).map(|link| link.cost.into()),
+            None if at == 0 && self.escapes => ground.is_open(ends[1]).then_some(0.0),
+            None => ground.walk_cost(ends[0], ends[1]),
+        };
+        let ends_open = self.waypoints.last().is_none_or(|end| ground.is_open(*end));
+        self.waypoints.windows(2).enumerate().skip(first).map(leg).sum::<Option<f64>>().filter(|_| ends_open)
+    }
+
+    pub(super) fn new(ground: Ground, stops: &[Stop], partial: bool, ignore: Option<Entity>) -> Self {
+        let link =
+            |(at, stop): (usize, &Stop)| if let Leg::Link(link) = stop.leg { Some((at - 1, link)) } else { None };
+        let mut route = Self {
+            waypoints: stops.iter().map(|stop| stop.tile).collect(),
+            cost: stops.iter().map(|stop| stop.cost).sum::<f64>() as f32,
+            partial,
+            links: stops.iter().enumerate().filter_map(link).collect(),
+            breaks: Vec::new(),
+            escapes: stops.get(1).is_some_and(|stop| stop.leg == Leg::Escape),
+        };
+        if ground.grid.profile(ground.mover().profile).breaks() {
+            let mut breaks = Vec::new();
+            for entity in route.tiles().skip(1).flat_map(|tile| breakables(ground, tile)) {
+                if Some(entity) != ignore && !breaks.contains(&entity) {
+                    breaks.push(entity);
+                }
+            }
+            route.breaks = breaks;
+        }
+        route
+    }
+}
+
+/// The breakable obstacles that a mover on `tile` touches.
+pub(crate) fn breakables(ground: Ground<'_>, tile: IVec2) -> impl Iterator<Item = Entity> {
+    let (mover, grid) = (ground.mover(), ground.grid);
+    let body = grown(single(tile), mover.extent().0, mover.extent().1);
+    // Costs are uniform wherever nothing can be broken.
+    let possible = ground.board(ground.slot_of(tile)).uniform_cost().is_none();
+    possible.then(|| grid.placed_in(body)).into_iter().flatten().filter_map(move |placed| {
+        let hindrance = placed.passage.hindrance(mover.profile, true);
+        matches!(hindrance, Hindrance::Breakable(_)).then_some(placed.entity)
+    })
+}
+
+/// How a route gets from one stop to the next.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Leg {
+    Walk,
+    Link(LinkId),
+    /// Out of a closed start; also the first stop, which no leg leads to.
+    Escape,
+}
+
+/// A waypoint, with the leg that leads to it and that leg's cost.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Stop {
+    pub tile: IVec2,
+    pub leg: Leg,
+    pub cost: f64,
+}
+
+impl Stop {
+    /// What the leg to it costs as the grid is now, if it can still be taken.
+    pub fn recheck(&self, ground: Ground, from: IVec2) -> Option<f64> {
+        match self.leg {
+            Leg::Walk => ground.walk_cost(from, self.tile),
+            Leg::Link(link) => ground.grid.link(link).filter(|_| ground.is_open(self.tile)).map(|_| self.cost),
+            Leg::Escape => ground.is_open(self.tile).then_some(self.cost),
+        }
+    }
+}

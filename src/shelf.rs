@@ -1,0 +1,38 @@
+//! A list that grows through a shared reference, for caches that readers fill.
+
+use std::sync::OnceLock;
+
+/// Items by key, each made when it is first asked for. Reading one takes no lock.
+pub(crate) struct Shelf<K, V>(OnceLock<Box<(K, V, Self)>>);
+
+impl<K, V> Default for Shelf<K, V> {
+    fn default() -> Self {
+        Self(OnceLock::new())
+    }
+}
+
+impl<K: Copy + PartialEq, V> Shelf<K, V> {
+    pub fn get_or_make(&self, key: K, make: impl Fn() -> V) -> &V {
+        let mut shelf = self;
+        loop {
+            let (found, value, rest) = &**shelf.0.get_or_init(|| Box::new((key, make(), Self::default())));
+            if *found == key {
+                return value;
+            }
+            shelf = rest;
+        }
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &V> {
+        std::iter::successors(self.0.get(), |item| item.2.0.get()).map(|item| &item.1)
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut V> {
+        let mut next = self.0.get_mut();
+        std::iter::from_fn(move || {
+            let (_, value, rest) = &mut **next.take()?;
+            next = rest.0.get_mut();
+            Some(value)
+        })
+    }
+}

@@ -1,0 +1,181 @@
+//! What an agent is, and what it reports.
+
+use bevy::prelude::*;
+
+use crate::{
+    flow::Heading,
+    grid::{LinkId, Slot, TileMapping},
+    rules::{Mover, ProfileId},
+    search::NoRoute,
+};
+
+/// Something that walks. Give it a [`MoveTo`](crate::MoveTo) or a [`FollowFlow`](crate::FollowFlow).
+///
+/// Lengths are in world units and times in seconds; the defaults suit tiles one unit wide. Its
+/// `Transform` is taken as its place in the world, so it should have no parent that is moved.
+/// The game may move that `Transform` at any time. To stun it, set `max_speed` to 0.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[reflect(Component, Default)]
+#[require(Transform, AgentStatus, AgentMotion)]
+pub struct Agent {
+    /// How far it keeps from other agents and from walls.
+    pub radius: f32,
+    /// Its top speed. Only [knockback](AgentMotion::knock_back) moves it faster.
+    pub max_speed: f32,
+    /// How quickly it gains speed, turns and stops.
+    pub acceleration: f32,
+    /// The heavier of two agents pushes the lighter. At infinity, none can push it.
+    pub mass: f32,
+    /// What terrain costs it.
+    pub profile: ProfileId,
+    /// Its [size](Mover) in tiles. With `None`, the least that holds its radius.
+    pub size: Option<u8>,
+    /// The layers that it is on, a bit each.
+    pub layers: u32,
+    /// The layers whose agents it keeps away from.
+    pub avoids: u32,
+    /// Whether its speed is divided by the cost of the tile under it, where that is above 1.
+    pub slowed_by_terrain: bool,
+    /// Whether the plugin moves its `Transform`. If not, the game reads [`AgentMotion::velocity`].
+    pub moves_transform: bool,
+    /// Whether it appears at the far end of a link at once. If not, it waits after
+    /// [`LinkReached`](crate::LinkReached) until the game has moved it there.
+    pub teleports: bool,
+}
+
+impl Default for Agent {
+    fn default() -> Self {
+        Self {
+            radius: 0.4,
+            max_speed: 8.0,
+            acceleration: 64.0,
+            mass: 1.0,
+            profile: ProfileId::DEFAULT,
+            size: None,
+            layers: 1,
+            avoids: u32::MAX,
+            slowed_by_terrain: true,
+            moves_transform: true,
+            teleports: true,
+        }
+    }
+}
+
+impl Agent {
+    /// The default agent, with its radius, speed and acceleration scaled to tiles of this width.
+    pub fn for_tile_size(tile_size: f32) -> Self {
+        let unit = Self::default();
+        Self {
+            radius: unit.radius * tile_size,
+            max_speed: unit.max_speed * tile_size,
+            acceleration: unit.acceleration * tile_size,
+            ..unit
+        }
+    }
+
+    /// Its profile and size.
+    #[inline]
+    pub fn mover(&self, mapping: &TileMapping) -> Mover {
+        let fitting = || ((2.0 * self.radius / mapping.tile_size() + 0.999) as u8).max(1);
+        Mover { profile: self.profile, size: self.size.unwrap_or_else(fitting) }
+    }
+
+    /// Whether its numbers make sense.
+    #[inline]
+    pub(super) fn is_sound(&self) -> bool {
+        (0.0..1e9).contains(&self.radius) && self.max_speed >= 0.0 && self.acceleration >= 0.0 && self.mass > 0.0
+    }
+}
+
+/// Why an agent is or is not moving. It is written only when it changes.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[reflect(Component, Default)]
+pub enum AgentStatus {
+    /// It has nowhere to go.
+    #[default]
+    Idle,
+    /// Its path or its field is not ready yet.
+    Waiting,
+    /// It is on its way.
+    Moving,
+    /// It is at its goal, or at the edge of the crowd that is.
+    Arrived,
+    /// It has no way to its goal, and sets off when one opens.
+    Unreachable(NoRoute),
+    /// It has a way but has got no further for a while, and keeps trying.
+    Stuck,
+    /// It stands before a breakable obstacle that its way leads through.
+    Obstructed(Entity),
+    /// It waits for the game to move it to the far end of a link.
+    AtLink(LinkId),
+    /// Its position is not finite, or one of its numbers is negative or NaN.
+    Invalid,
+}
+
+impl AgentStatus {
+    /// Whether it is trying to get anywhere. Those that are not give way.
+    #[inline]
+    pub(super) fn is_active(self) -> bool {
+        matches!(self, Self::Moving | Self::Stuck | Self::Obstructed(_))
+    }
+}
+
+/// How an agent is moving.
+#[derive(Component, Clone, Debug, Default, Reflect)]
+#[reflect(Component, Default)]
+pub struct AgentMotion {
+    /// In world units.
+    pub(super) velocity: Vec2,
+    pub(super) remaining: Option<f32>,
+    pub(super) knock: Vec2,
+    #[reflect(ignore)]
+    pub(super) inner: Inner,
+}
+
+/// What steering remembers from tick to tick, in tiles.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Inner {
+    /// Its own velocity, before crowds and walls have their say.
+    pub drive: Vec2,
+    /// Which way it wants to go.
+    pub facing: Vec2,
+    /// The tile on which it last read its field, and what that said.
+    pub tile: IVec2,
+    pub arrow: Option<Heading>,
+    pub slot: Slot,
+    /// Its place in this tick's [`Crowd`](crate::Crowd).
+    pub body: u32,
+    /// The same for agents that share a goal; never zero for one that has a goal.
+    pub party: u32,
+    /// The least that has remained, and how far it could have walked since.
+    pub best: f32,
+    pub stall: f32,
+    /// For how many seconds it has been pushed about while at rest.
+    pub jostled: f32,
+}
+
+impl AgentMotion {
+    /// Its velocity in the last tick, with crowds and walls taken into account. For an agent that
+    /// the game moves, the velocity that it should have.
+    pub fn velocity(&self) -> Vec2 {
+        self.velocity
+    }
+
+    /// How far it still has to go, in world units; on a flow field, times the cost of the ground.
+    /// `None` while it has no way.
+    pub fn remaining(&self) -> Option<f32> {
+        self.remaining
+    }
+
+    /// Adds to its velocity. Walls stop it, and it recovers by its acceleration.
+    pub fn knock_back(&mut self, velocity: Vec2) {
+        if (self.knock + velocity).length_squared().is_finite() {
+            self.knock += velocity;
+        }
+    }
+
+    /// Begins to measure progress afresh.
+    pub(super) fn set_off(&mut self) {
+        (self.inner.best, self.inner.stall, self.inner.arrow) = (f32::INFINITY, 0.0, None);
+    }
+}

@@ -1,0 +1,91 @@
+//! What an agent means to do next, and how one on a flow field decides that.
+
+use bevy::prelude::*;
+
+use super::{AgentMotion, KeepDistance};
+use crate::{
+    flow::{FlowField, Heading},
+    grid::{
+        LinkId, NavGrid,
+        coords::{grown, points},
+    },
+    search::NoRoute,
+};
+
+/// In tiles.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Next {
+    Idle,
+    Wait,
+    Fail(NoRoute),
+    /// Head for a point, and be able to stop within `brake`.
+    Go {
+        aim: Vec2,
+        brake: Option<f32>,
+    },
+    Link(LinkId, IVec2),
+    Rest {
+        partial: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Intent {
+    pub next: Next,
+    /// In tiles.
+    pub remaining: Option<f32>,
+}
+
+impl Intent {
+    pub fn halt(next: Next) -> Self {
+        Self { next, remaining: None }
+    }
+}
+
+/// Reads a field on one tile. Returns the tile that the field should grow to, if any.
+pub(super) fn read_field(
+    grid: &NavGrid,
+    field: &FlowField,
+    tile: IVec2,
+    (keep, own_footprint): (Option<&KeepDistance>, Option<IRect>),
+    motion: &mut AgentMotion,
+) -> Option<IVec2> {
+    let mut reading = field.heading(grid, tile);
+    let mut missing = reading.is_none().then_some(tile);
+    // An agent that is an obstacle itself has no arrow under it, and reads those around it.
+    if let Some(footprint) = own_footprint {
+        let reach = field.mover().reach();
+        let ring = || points(grown(footprint, reach, reach));
+        let best = ring()
+            .filter_map(|tile| Some((field.distance(tile)? + (tile - footprint.center()).as_vec2().length(), tile)));
+        reading = best.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(distance, tile)| match field.heading(grid, tile) {
+            Some((stay @ Heading::Stay { .. }, _)) => (stay, 0.0),
+            _ => (Heading::Toward(tile), distance),
+        });
+        missing = ring().find(|tile| reading.is_none() && grid.is_open(field.mover(), *tile));
+    }
+    if let Some((keep, (heading, distance))) = keep.zip(reading.as_mut()) {
+        let world = *distance * grid.mapping.tile_size();
+        if world < keep.min {
+            missing = field.unreached_beside(grid, tile);
+            *heading = field.away(grid, tile).map_or(Heading::Stay { partial: true }, Heading::Toward);
+        } else if world <= keep.max {
+            *heading = Heading::Stay { partial: false };
+        }
+    }
+    motion.inner.tile = tile;
+    motion.inner.arrow = reading.map(|(heading, _)| heading);
+    motion.remaining = reading.map(|(_, distance)| distance * grid.mapping.tile_size());
+    missing
+}
+
+/// What an arrow tells an agent with `remaining` tiles to go.
+#[inline]
+pub(super) fn obey(arrow: Heading, remaining: Option<f32>) -> Intent {
+    let next = match arrow {
+        Heading::Stay { partial } => Next::Rest { partial },
+        Heading::Toward(tile) => Next::Go { aim: tile.as_vec2() + 0.5, brake: None },
+        Heading::Link(hop) => Next::Link(hop.link, hop.to),
+    };
+    Intent { next, remaining }
+}

@@ -1,0 +1,24 @@
+//! Agents: following a path or a field, keeping apart, and arriving.
+
+mod agent;
+mod cells;
+mod contact;
+mod course;
+mod crowd;
+mod events;
+mod follow;
+mod orders;
+mod planning;
+mod plugin;
+mod step;
+mod walls;
+mod watch;
+
+pub(crate) use self::plugin::SteeringPlugin;
+pub use self::{
+    agent::{Agent, AgentMotion, AgentStatus},
+    course::Course,
+    crowd::Crowd,
+    events::{Arrived, LinkReached, MoveFailed, Obstructed},
+    orders::{FollowFlow, KeepDistance, MoveTo},
+};

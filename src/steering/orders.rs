@@ -1,0 +1,137 @@
+//! Where an agent is told to go.
+
+use std::collections::VecDeque;
+
+use bevy::{
+    ecs::{lifecycle::HookContext, world::DeferredWorld},
+    prelude::*,
+};
+
+use super::{Agent, AgentMotion, AgentStatus, Course};
+use crate::{
+    influence::Caution,
+    requests::{Path, PathFailure, PathRequest},
+    search::{Destination, SearchOptions},
+};
+
+/// Sends an [`Agent`] somewhere along a path of its own. It takes the place of any [`FollowFlow`].
+///
+/// The agent asks for its paths with a [`PathRequest`] on its own entity. It gets a new one when
+/// an edit closes its way or opens a short cut, when its goal moves, and when it is pushed far off.
+/// This stays on the agent after it has arrived; remove it to stop the agent.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_stampede::prelude::*;
+/// # let player = Entity::PLACEHOLDER;
+/// let patrol = MoveTo::point(vec2(10.0, 0.0)).then(vec2(10.0, 10.0)).then(vec2(0.0, 0.0));
+/// let chase = MoveTo::entity(player).within(1.5).partial();
+/// ```
+#[derive(Component, Clone, Debug, PartialEq, Reflect)]
+#[component(on_add = replace::<FollowFlow>, on_remove = drop_path)]
+#[reflect(Component)]
+#[require(Agent, Course)]
+pub struct MoveTo {
+    /// Where it is going.
+    pub to: Destination,
+    /// Where it goes after that. Each moves into `to` in its turn.
+    pub queue: VecDeque<Destination>,
+    /// How to search. By default routes are any-angle, and the agent's own obstacle is ignored.
+    pub options: SearchOptions,
+    /// Influence to keep away from.
+    pub caution: Option<Caution>,
+    /// The priority of its requests; higher goes first.
+    pub priority: i32,
+}
+
+impl MoveTo {
+    /// To any destination.
+    pub fn new(to: impl Into<Destination>) -> Self {
+        let options = SearchOptions { any_angle: true, ..default() };
+        Self { to: to.into(), queue: VecDeque::new(), options, caution: None, priority: 0 }
+    }
+
+    /// To a position in world units.
+    pub fn point(position: Vec2) -> Self {
+        Self::new(position)
+    }
+
+    /// After an entity, which may move; next to it, if it is an [`Obstacle`](crate::Obstacle).
+    pub fn entity(entity: Entity) -> Self {
+        Self::new(entity)
+    }
+
+    /// Makes it enough to come within a radius of the destination given last.
+    pub fn within(mut self, radius: f32) -> Self {
+        self.queue.back_mut().unwrap_or(&mut self.to).radius = radius;
+        self
+    }
+
+    /// Queues one more destination.
+    pub fn then(mut self, next: impl Into<Destination>) -> Self {
+        self.queue.push_back(next.into());
+        self
+    }
+
+    /// See [`SearchOptions::partial`].
+    pub fn partial(mut self) -> Self {
+        self.options.partial = true;
+        self
+    }
+
+    /// Keeps away from the other side's influence.
+    pub fn cautious(self, caution: Caution) -> Self {
+        Self { caution: Some(caution), ..self }
+    }
+}
+
+/// Sends an [`Agent`] along the field of the [`FlowGoal`](crate::FlowGoal) on this entity. It takes
+/// the place of any [`MoveTo`].
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+#[component(immutable, on_add = replace::<MoveTo>, on_insert = take_up_field)]
+#[reflect(Component)]
+#[require(Agent)]
+pub struct FollowFlow(#[entities] pub Entity);
+
+/// Has an agent with [`FollowFlow`] stay between two distances from the goal, as its field
+/// measures them, in world units.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[reflect(Component)]
+pub struct KeepDistance {
+    /// Nearer than this, it backs away.
+    pub min: f32,
+    /// Further than this, it closes in.
+    pub max: f32,
+}
+
+impl KeepDistance {
+    /// Runs from the goal for as long as it can get further.
+    pub const FLEE: Self = Self { min: f32::INFINITY, max: f32::INFINITY };
+}
+
+fn replace<Other: Component>(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    if world.entity(entity).contains::<Other>() {
+        world.commands().entity(entity).try_remove::<Other>();
+    }
+}
+
+fn drop_path(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    world.commands().queue(move |world: &mut World| {
+        // The game may have given a new order since.
+        if let Some(mut agent) = world.get_entity_mut(entity).ok().filter(|agent| !agent.contains::<MoveTo>()) {
+            agent.remove::<(Course, PathRequest, Path, PathFailure)>();
+        }
+    });
+}
+
+fn take_up_field(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    let Some(party) = world.get::<FollowFlow>(entity).map(|follow| super::course::party(follow.0)) else { return };
+    let Some(mut motion) = world.get_mut::<AgentMotion>(entity).filter(|motion| motion.inner.party != party) else {
+        return;
+    };
+    motion.set_off();
+    motion.inner.party = party;
+    if let Some(mut status) = world.get_mut::<AgentStatus>(entity) {
+        status.set_if_neq(AgentStatus::Waiting);
+    }
+}

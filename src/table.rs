@@ -1,0 +1,121 @@
+//! The hash table of the inner loops.
+
+use std::{
+    hash::{BuildHasher, Hash},
+    ops::{Index, IndexMut},
+};
+
+use crate::hash::Hasher;
+
+/// Values by key, numbered in the order of arrival.
+///
+/// Unlike a general hash map it empties in constant time after a large search and is then small
+/// again, so that the next short search stays in the cache.
+pub(crate) struct Table<K, V> {
+    /// Entry numbers plus one; zero is free. Never more than a quarter full.
+    buckets: Vec<u32>,
+    entries: Vec<(K, V)>,
+}
+
+impl<K, V> Default for Table<K, V> {
+    fn default() -> Self {
+        Self { buckets: Vec::new(), entries: Vec::new() }
+    }
+}
+
+impl<K: Copy + Eq + Hash, V> Table<K, V> {
+    const FIRST_SIZE: usize = 512;
+
+    pub fn clear(&mut self) {
+        self.entries.clear();
+        self.buckets.clear();
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// How many entries there is memory for.
+    pub fn capacity(&self) -> usize {
+        self.entries.capacity()
+    }
+
+    #[inline]
+    pub fn key(&self, number: u32) -> K {
+        self.entries[number as usize].0
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (K, &V)> {
+        self.entries.iter().map(|(key, value)| (*key, value))
+    }
+
+    #[inline]
+    pub fn find(&self, key: K) -> Option<u32> {
+        if self.is_empty() { None } else { self.probe(key).ok() }
+    }
+
+    #[inline]
+    pub fn get(&self, key: K) -> Option<&V> {
+        self.find(key).map(|number| &self[number])
+    }
+
+    /// The number of a key's entry, made if there was none.
+    #[inline]
+    pub fn entry(&mut self, key: K, make: impl FnOnce() -> V) -> u32 {
+        if self.entries.len() * 4 >= self.buckets.len() {
+            self.grow();
+        }
+        self.probe(key).unwrap_or_else(|free| {
+            self.entries.push((key, make()));
+            self.buckets[free] = self.entries.len() as u32;
+            self.entries.len() as u32 - 1
+        })
+    }
+
+    /// The number of a key's entry, or else the free bucket where it belongs.
+    #[inline]
+    fn probe(&self, key: K) -> Result<u32, usize> {
+        let mask = self.buckets.len() - 1;
+        // The hash's best bits are its highest.
+        let mut bucket = (Hasher::default().hash_one(key) as usize) >> mask.leading_zeros();
+        loop {
+            match self.buckets[bucket].checked_sub(1) {
+                None => return Err(bucket),
+                Some(number) if self.key(number) == key => return Ok(number),
+                Some(_) => bucket = (bucket + 1) & mask,
+            }
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let size = (self.buckets.len() * 4).max(Self::FIRST_SIZE);
+        self.buckets.clear();
+        self.buckets.resize(size, 0);
+        for number in 0..self.entries.len() as u32 {
+            if let Err(free) = self.probe(self.key(number)) {
+                self.buckets[free] = number + 1;
+            }
+        }
+    }
+}
+
+impl<K, V> Index<u32> for Table<K, V> {
+    type Output = V;
+
+    #[inline]
+    fn index(&self, number: u32) -> &V {
+        &self.entries[number as usize].1
+    }
+}
+
+impl<K, V> IndexMut<u32> for Table<K, V> {
+    #[inline]
+    fn index_mut(&mut self, number: u32) -> &mut V {
+        &mut self.entries[number as usize].1
+    }
+}

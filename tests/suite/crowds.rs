@@ -1,0 +1,180 @@
+//! Agents among others.
+
+use bevy::prelude::*;
+use bevy_stampede::prelude::*;
+
+use crate::{
+    agents::{BOTH, By, send},
+    harness::*,
+};
+
+fn block(game: &mut Game, area: IRect) -> Vec<Entity> {
+    crate::model::tiles(area).map(|tile| game.spawn((Agent::default(), on(tile.x, tile.y)))).collect()
+}
+
+fn places(game: &Game, agents: &[Entity]) -> Vec<Vec2> {
+    agents.iter().map(|agent| game.at(*agent)).collect()
+}
+
+fn least_gap(places: &[Vec2]) -> f32 {
+    places
+        .iter()
+        .enumerate()
+        .flat_map(|(n, a)| places[..n].iter().map(|b| a.distance(*b)))
+        .fold(f32::INFINITY, f32::min)
+}
+
+#[test]
+fn two_agents_pass_head_on() {
+    for by in BOTH {
+        let mut game = Game::new(plain(30, 9));
+        let agents = [(2, 22), (22, 2)].map(|(from, to)| {
+            let agent = game.spawn((Agent::default(), on(from, 4)));
+            send(&mut game, by, &[agent], center(to, 4));
+            agent
+        });
+        game.run_until(300, |game| {
+            assert!(least_gap(&places(game, &agents)) > 0.5);
+            agents.iter().all(|agent| game.status(*agent) == AgentStatus::Arrived)
+        });
+    }
+}
+
+#[test]
+fn fifty_on_one_point_separate_the_same_way_on_every_run() {
+    let run = || {
+        let mut game = Game::new(plain(40, 40));
+        let agents: Vec<_> = (0..50).map(|_| game.spawn((Agent::default(), on(20, 20)))).collect();
+        game.run(400);
+        places(&game, &agents)
+    };
+    let places = run();
+    assert!(places.iter().all(|place| place.is_finite()) && least_gap(&places) > 0.7, "{}", least_gap(&places));
+    assert_eq!(places, run());
+}
+
+#[test]
+fn two_hundred_pass_a_door_and_come_to_rest() {
+    for by in BOTH {
+        let mut grid = plain(100, 60);
+        grid.fill_with(IRect::new(50, 0, 50, 59), |tile| {
+            if (30..32).contains(&tile.y) { Terrain::LAND } else { Terrain::WATER }
+        });
+        let mut game = Game::new(grid);
+        let agents = block(&mut game, IRect::new(30, 20, 39, 39));
+        send(&mut game, by, &agents, center(70, 30));
+        let (mut before, mut still) = (places(&game, &agents), 0);
+        game.run_until(4000, |game| {
+            let now = places(game, &agents);
+            for (now, before) in now.iter().zip(&before) {
+                assert!(game.grid().is_open(ONE, now.floor().as_ivec2()) && now.distance(*before) <= 8.0 / 60.0 + 1e-4);
+            }
+            still = if now == before { still + 1 } else { 0 };
+            before = now;
+            still == 100
+        });
+        assert!(agents.iter().all(|agent| game.status(*agent) == AgentStatus::Arrived), "{by:?}");
+        assert_eq!(game.heard::<Arrived>().len(), 200, "{by:?}");
+        // The 600 nearest tiles lie within 14 of the goal.
+        assert!(
+            before.iter().all(|place| place.distance(center(70, 30)) < 14.0) && least_gap(&before) > 0.6,
+            "{by:?} {}",
+            least_gap(&before)
+        );
+    }
+}
+
+#[test]
+fn a_crowd_that_has_arrived_follows_its_goal() {
+    let mut game = Game::new(plain(100, 60));
+    let (agents, flag) = (block(&mut game, IRect::new(10, 20, 19, 29)), game.spawn(on(30, 25)));
+    send(&mut game, By::Field, &agents, flag);
+    game.arrive(&agents, 1000);
+    game.entity(flag).insert(on(70, 40));
+    game.run(30);
+    game.arrive(&agents, 1200);
+    assert!(places(&game, &agents).iter().all(|place| place.distance(center(70, 40)) < 10.0));
+}
+
+/// Walks one agent down a corridor past another, and returns where each ends up.
+fn meet(walker: Agent, stander: Agent, width: i32) -> (AgentStatus, Vec2) {
+    let mut game = Game::new(plain(40, width));
+    let stander = game.spawn((stander, on(10, width / 2)));
+    let walker = game.spawn((walker, on(2, width / 2), MoveTo::point(center(30, width / 2))));
+    game.run(600);
+    (game.status(walker), game.at(stander) - center(10, width / 2))
+}
+
+#[test]
+fn idle_agents_give_way_but_not_those_that_hold_their_place() {
+    let (usual, rock) = (Agent::default(), Agent { mass: f32::INFINITY, ..default() });
+    let (status, moved) = meet(usual, usual, 1);
+    assert!(status == AgentStatus::Arrived && moved.length() > 0.5, "{status:?} {moved}");
+    assert_eq!(meet(usual, rock, 1), (AgentStatus::Stuck, Vec2::ZERO));
+    assert_eq!(meet(usual, rock, 5), (AgentStatus::Arrived, Vec2::ZERO));
+    assert_eq!(meet(usual, Agent { radius: 3.0, ..rock }, 15), (AgentStatus::Arrived, Vec2::ZERO));
+    let flyer = Agent { layers: 2, avoids: 2, ..usual };
+    assert_eq!(meet(flyer, Agent { avoids: 1, ..usual }, 1), (AgentStatus::Arrived, Vec2::ZERO));
+}
+
+#[test]
+fn the_heavy_push_the_light_back() {
+    let mut game = Game::new(plain(40, 1));
+    let heavy = game.spawn((Agent { mass: 50.0, ..default() }, on(10, 0), MoveTo::point(center(30, 0))));
+    let light = game.spawn((on(14, 0), MoveTo::point(center(2, 0))));
+    game.run(120);
+    assert!(game.at(light).x > game.at(heavy).x && game.at(heavy).x > 15.0, "{} {}", game.at(heavy), game.at(light));
+}
+
+#[test]
+fn the_agents_within_a_radius_are_found() {
+    let mut game = Game::new(plain(64, 64));
+    let mut agents = block(&mut game, IRect::new(0, 0, 39, 39));
+    agents.extend([(2.0, 50), (9.0, 5000)].map(|(radius, x)| game.spawn((Agent { radius, ..default() }, on(x, 20)))));
+    game.update();
+    for radius in [0.0, 3.3, 31.0, 1e4, f32::INFINITY, -1.0, f32::NAN] {
+        let mut found: Vec<_> = game
+            .world()
+            .resource::<Crowd>()
+            .within(center(20, 20), radius)
+            .into_iter()
+            .map(|(agent, _)| agent)
+            .collect();
+        let mut expected: Vec<_> =
+            agents.iter().copied().filter(|agent| game.at(*agent).distance(center(20, 20)) <= radius).collect();
+        found.sort();
+        expected.sort();
+        assert_eq!(found, expected, "radius {radius}");
+    }
+}
+
+/// The compute pool is made once for a process, so each thread count runs in a process of its own.
+#[test]
+fn any_number_of_threads_gives_the_same_positions() {
+    if let Ok(threads) = std::env::var("STAMPEDE_THREADS") {
+        let mut pool = TaskPoolPlugin::default();
+        (pool.task_pool_options.compute.min_threads, pool.task_pool_options.compute.max_threads) =
+            (threads.parse().unwrap(), threads.parse().unwrap());
+        let mut game = Game::with(crate::requests::two_gaps(), StampedePlugins::new(FixedUpdate), pool);
+        game.settings().search_budget = 20_000;
+        let agents = block(&mut game, IRect::new(40, 0, 99, 49));
+        send(&mut game, By::Field, &agents[..2500], center(150, 30));
+        agents[2500..].chunks(5).zip(0..).for_each(|(group, y)| send(&mut game, By::Path, group, center(120, y)));
+        for tick in 0..150 {
+            game.grid_mut().set_blocked(ivec2(100, 40), tick % 40 < 20);
+            game.update();
+        }
+        return println!("outcome: {:?} {:?}", places(&game, &agents), game.heard::<PathFound>());
+    }
+    let outcomes = ["1", "2", "7"].map(|threads| {
+        let mut test = std::process::Command::new(std::env::current_exe().unwrap());
+        let output =
+            test.args(["any_number_of_threads", "--nocapture"]).env("STAMPEDE_THREADS", threads).output().unwrap();
+        String::from_utf8(output.stdout)
+            .unwrap()
+            .lines()
+            .find_map(|line| Some(line.split_once("outcome: ")?.1.to_owned()))
+            .unwrap()
+    });
+    assert!(outcomes[0] == outcomes[1] && outcomes[0] == outcomes[2]);
+}

@@ -1,0 +1,174 @@
+//! Small worlds, and a headless `App` with manual time.
+
+use std::{num::NonZeroU32, time::Duration};
+
+use bevy::{prelude::*, time::TimeUpdateStrategy};
+use bevy_stampede::prelude::*;
+use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
+
+pub type Dice = Xoshiro256PlusPlus;
+
+pub const SWAMP: Terrain = Terrain(3);
+pub const ROAD: Terrain = Terrain(4);
+pub const ONE: Mover = Mover { profile: ProfileId::DEFAULT, size: 1 };
+
+pub fn dice(seed: u64) -> Dice {
+    Dice::seed_from_u64(seed)
+}
+
+/// How many times a seeded test runs: `usual`, times the environment's `STAMPEDE_SOAK`.
+pub fn rounds(usual: u64) -> u64 {
+    let soak = std::env::var("STAMPEDE_SOAK").map_or(1, |times| times.parse::<NonZeroU32>().unwrap().get());
+    usual * u64::from(soak)
+}
+
+/// Land from (0, 0), on which swamp costs 10.
+pub fn plain(width: i32, height: i32) -> NavGrid {
+    let mut grid = NavGrid::default();
+    grid.set_profile(ProfileId::DEFAULT, Profile::default().with_cost(SWAMP, 10.0).unwrap());
+    grid.fill(IRect::new(0, 0, width - 1, height - 1), Terrain::LAND);
+    grid
+}
+
+/// A world drawn from its row 0 on: `#` is water and `~` swamp.
+pub fn drawn(rows: &[&str]) -> NavGrid {
+    let mut grid = plain(rows[0].len() as i32, rows.len() as i32);
+    for (y, row) in rows.iter().enumerate() {
+        for (x, letter) in row.chars().enumerate().filter(|(_, letter)| "#~".contains(*letter)) {
+            grid.set(ivec2(x as i32, y as i32), if letter == '#' { Terrain::WATER } else { SWAMP });
+        }
+    }
+    grid
+}
+
+pub fn find(grid: &NavGrid, query: RouteQuery) -> Result<Route, NoRoute> {
+    Search::default().find(grid, &ChunkComponents::default(), query)
+}
+
+#[track_caller]
+pub fn assert_near(found: f32, expected: f32) {
+    assert!((found - expected).abs() <= 1e-3 + expected.abs() * 1e-5, "found {found}, expected {expected}");
+}
+
+pub fn center(x: i32, y: i32) -> Vec2 {
+    ivec2(x, y).as_vec2() + 0.5
+}
+
+pub fn on(x: i32, y: i32) -> Transform {
+    Transform::from_translation(center(x, y).extend(0.0))
+}
+
+/// The events of one type that have been triggered.
+#[derive(Resource)]
+struct Heard<E>(Vec<E>);
+
+/// A game that runs at 60 ticks a second.
+#[derive(Deref, DerefMut)]
+pub struct Game(App);
+
+impl Game {
+    pub fn new(grid: NavGrid) -> Self {
+        Self::with(grid, StampedePlugins::default(), TaskPoolPlugin::default())
+    }
+
+    pub fn with(grid: NavGrid, plugins: StampedePlugins, pool: TaskPoolPlugin) -> Self {
+        let mut app = App::new();
+        app.add_plugins((MinimalPlugins.set(pool), plugins)).insert_resource(grid);
+        let mut game = Self(app);
+        game.set_tick(Duration::from_secs(1) / 60);
+        game.listen::<Arrived>().listen::<MoveFailed>().listen::<LinkReached>().listen::<Obstructed>();
+        game.listen::<PathFound>().listen::<PathFailed>();
+        // The first tick has no length.
+        game.update();
+        game
+    }
+
+    fn listen<E: Event + Clone>(&mut self) -> &mut Self {
+        self.insert_resource(Heard::<E>(Vec::new()));
+        self.add_observer(|event: On<E>, mut heard: ResMut<Heard<E>>| heard.0.push(event.event().clone()));
+        self
+    }
+
+    pub fn heard<E: Event>(&self) -> &[E] {
+        &self.world().resource::<Heard<E>>().0
+    }
+
+    pub fn take_heard<E: Event>(&mut self) -> Vec<E> {
+        std::mem::take(&mut self.world_mut().resource_mut::<Heard<E>>().0)
+    }
+
+    pub fn set_tick(&mut self, length: Duration) {
+        self.insert_resource(TimeUpdateStrategy::ManualDuration(length));
+    }
+
+    pub fn grid(&self) -> &NavGrid {
+        self.world().resource()
+    }
+
+    pub fn grid_mut(&mut self) -> Mut<'_, NavGrid> {
+        self.world_mut().resource_mut()
+    }
+
+    pub fn settings(&mut self) -> Mut<'_, StampedeSettings> {
+        self.world_mut().resource_mut()
+    }
+
+    pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
+        self.world_mut().spawn(bundle).id()
+    }
+
+    pub fn entity(&mut self, entity: Entity) -> EntityWorldMut<'_> {
+        self.world_mut().entity_mut(entity)
+    }
+
+    #[track_caller]
+    pub fn get<C: Component>(&self, entity: Entity) -> &C {
+        self.world().get(entity).unwrap()
+    }
+
+    pub fn has<C: Component>(&self, entity: Entity) -> bool {
+        self.world().entity(entity).contains::<C>()
+    }
+
+    pub fn at(&self, entity: Entity) -> Vec2 {
+        self.grid().mapping.position(self.get::<Transform>(entity).translation)
+    }
+
+    pub fn tile(&self, entity: Entity) -> IVec2 {
+        self.grid().mapping.tile_at(self.at(entity))
+    }
+
+    pub fn status(&self, entity: Entity) -> AgentStatus {
+        *self.get(entity)
+    }
+
+    pub fn run(&mut self, ticks: u32) {
+        (0..ticks).for_each(|_| self.update());
+    }
+
+    /// Runs until `done`, and returns how many ticks that took.
+    #[track_caller]
+    pub fn run_until(&mut self, most: u32, mut done: impl FnMut(&mut Self) -> bool) -> u32 {
+        let ticks = (1..=most).find(|_| {
+            self.update();
+            done(self)
+        });
+        assert!(ticks.is_some(), "not done after {most} ticks");
+        ticks.unwrap_or(most)
+    }
+
+    /// Runs until all have arrived. No centre may ever be in a closed tile.
+    #[track_caller]
+    pub fn arrive(&mut self, agents: &[Entity], most: u32) -> u32 {
+        self.run_until(most, |game| {
+            for &agent in agents {
+                assert!(
+                    game.grid().is_open(game.get::<Agent>(agent).profile.into(), game.tile(agent)),
+                    "in a wall at {}",
+                    game.at(agent)
+                );
+            }
+            agents.iter().all(|agent| game.status(*agent) == AgentStatus::Arrived)
+        })
+    }
+}

@@ -1,0 +1,14 @@
+//! Tests through the public API. They are one program, since each would link Bevy anew.
+
+mod agents;
+mod components;
+mod crowds;
+mod flow;
+mod grid;
+mod harness;
+mod influence;
+mod maps;
+mod model;
+mod properties;
+mod requests;
+mod routes;
