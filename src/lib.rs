@@ -2,11 +2,16 @@
 
 mod budget;
 mod components;
+mod diagnostics;
 mod flow;
 mod grid;
 mod hash;
 mod influence;
 pub mod maps;
+#[cfg(feature = "overlay")]
+pub mod overlay;
+#[cfg(feature = "panel")]
+pub mod panel;
 mod parallel;
 mod plugin;
 mod requests;
@@ -21,6 +26,7 @@ mod table;
 pub use self::{
     budget::Budget,
     components::{ChunkComponent, ChunkComponents},
+    diagnostics::StampedeDiagnosticsPlugin,
     flow::{FlowField, FlowFields, FlowGoal},
     grid::{
         CHUNK_SIZE, Change, GridPlane, InvalidLink, InvalidMapping, Link, LinkId, NavGrid, Obstacle, Passage, Revision,

@@ -8,7 +8,7 @@ use crate::{
     grid::GridPlugin,
     influence::InfluencePlugin,
     requests::RequestsPlugin,
-    schedule::{StampedeSystems, Tick},
+    schedule::{StampedeSystems, Tick, TickSchedule},
     settings::StampedeSettings,
     steering::SteeringPlugin,
 };
@@ -53,6 +53,7 @@ impl Plugin for SchedulePlugin {
         use StampedeSystems::{Flow, Influence, Obstacles, Planning, Repair, Requests, Steering};
         let parts = (Obstacles, Repair, Influence, Planning, Requests, Flow, Steering);
         app.init_resource::<StampedeSettings>()
+            .insert_resource(TickSchedule(self.0))
             .register_type::<StampedeSettings>()
             .configure_sets(self.0, parts.chain().before(TransformSystems::Propagate));
     }

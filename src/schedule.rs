@@ -27,3 +27,13 @@ pub enum StampedeSystems {
     /// Moves agents.
     Steering,
 }
+
+impl StampedeSystems {
+    /// Every part, in order.
+    pub const ALL: [Self; 7] =
+        [Self::Obstacles, Self::Repair, Self::Influence, Self::Planning, Self::Requests, Self::Flow, Self::Steering];
+}
+
+/// The schedule, for plugins that are added later.
+#[derive(Resource)]
+pub(crate) struct TickSchedule(pub Tick);

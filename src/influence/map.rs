@@ -165,6 +165,11 @@ impl InfluenceMap {
         self.field().tile(bounded(single(tile)).min)
     }
 
+    /// About the same, without working out the tile's whole chunk: for a few tiles that lie far apart.
+    pub fn sample(&self, tile: IVec2) -> f32 {
+        self.field().sample(bounded(single(tile)).min)
+    }
+
     /// The values of a chunk's tiles, row by row.
     pub fn chunk(&self, chunk: IVec2) -> &[f32; 1024] {
         self.field().chunk(bounded(tiles_of(chunk)).min >> 5)

@@ -19,6 +19,8 @@ pub struct Lakes {
     pub forests: bool,
     /// Whether some land is [`SWAMP`](Self::SWAMP) or [`ROAD`](Self::ROAD). A profile must open those.
     pub swamps_and_roads: bool,
+    /// The radii of a lake round the origin that has land all round it, whatever the seed.
+    pub home_lake: Option<Vec2>,
     seed: u64,
     /// Height, woodland, wetness and roads.
     layers: [FastNoiseLite; 4],
@@ -48,7 +50,7 @@ impl Lakes {
             noise.set_fractal_octaves(Some(octaves));
             noise
         });
-        Self { forests: false, swamps_and_roads: false, seed, layers }
+        Self { forests: false, swamps_and_roads: false, home_lake: None, seed, layers }
     }
 
     /// Loads every chunk under a rectangle of tiles, up to 32,768 tiles each way.
@@ -83,7 +85,11 @@ impl Lakes {
         let corner = tiles_of(chunk).min.as_vec2();
         let sample = |x: usize, y: usize| {
             let at = corner + vec2(x as f32, y as f32) * SPACING as f32;
-            self.layers[layer].get_noise_2d(at.x, at.y)
+            let noise = |at: Vec2| self.layers[layer].get_noise_2d(at.x, at.y);
+            let Some(radii) = self.home_lake.filter(|_| layer == 0) else { return noise(at) };
+            let out = (at / radii).length();
+            let bowl = (0.4 * (out - 1.0) - 0.17 + 0.2 * noise(at * 180.0 / radii.min_element())).min(0.2);
+            bowl.lerp(noise(at), ((out - 2.0) / 1.5).clamp(0.0, 1.0))
         };
         let samples: [[f32; SAMPLES]; SAMPLES] = std::array::from_fn(|y| std::array::from_fn(|x| sample(x, y)));
         move |tile| {

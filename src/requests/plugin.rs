@@ -8,7 +8,7 @@ use bevy::{
 use super::{PathRequests, job::Answer};
 use crate::{
     components::ChunkComponents,
-    grid::{NavGrid, Revision, Whereabouts},
+    grid::{NavGrid, Revision, TileMapping, Whereabouts},
     influence::{Caution, InfluenceMaps},
     rules::Mover,
     schedule::{StampedeSystems, Tick},
@@ -72,6 +72,14 @@ pub struct Path {
     pub route: Route,
     #[reflect(ignore)]
     pub(crate) barrier: Barrier,
+}
+
+impl Path {
+    /// A route that the game has found itself, in world units. The overlays draw it like any other.
+    pub fn new(route: Route, mapping: &TileMapping, mover: Mover) -> Self {
+        let waypoints = route.waypoints.iter().map(|tile| mapping.stand_on(mover, *tile)).collect();
+        Self { waypoints, route, barrier: Barrier::None }
+    }
 }
 
 /// The answer to a [`PathRequest`] that has no path.
@@ -180,8 +188,7 @@ fn deliver(world: &mut World, Answer { ticket, query, result, barrier, .. }: Ans
     }
     match result {
         Ok(route) => {
-            let waypoints = route.waypoints.iter().map(|tile| mapping.stand_on(query.mover, *tile)).collect();
-            asker.insert(Path { waypoints, route, barrier });
+            asker.insert(Path { barrier, ..Path::new(route, &mapping, query.mover) });
             world.trigger(PathFound { entity });
         }
         Err(reason) => {

@@ -65,11 +65,11 @@ impl Beeline {
     pub fn from(&self, tile: IVec2) -> f64 {
         match self.point {
             Some(point) => self.moves.length(point - tile) * self.cheapest,
-            None => self.from_area(single(tile)),
+            None => self.least_from(single(tile)),
         }
     }
 
-    pub fn from_area(&self, area: IRect) -> f64 {
+    pub fn least_from(&self, area: IRect) -> f64 {
         let mut least = f64::INFINITY;
         for target in &self.targets {
             let bound = self.via(target, area);

@@ -340,7 +340,7 @@ impl TileSearch {
 
     /// The priority of a beam that is about to enter a chunk through `area`, at a cost of at least `cost`.
     pub fn beam_priority(&mut self, area: IRect, component: NodeId, cost: f64) -> f32 {
-        let beeline = self.beeline.from_area(area);
+        let beeline = self.beeline.least_from(area);
         if cost + beeline > self.max_cost {
             self.capped = true;
             f32::INFINITY

@@ -320,7 +320,7 @@ impl<R: FnMut(Report)> Step<'_, '_, '_, R> {
             && !matches!(self.status, AgentStatus::Obstructed(_))
             && (inner.stall - stride) % STUCK_AFTER < SETTLE_AFTER / 2.0
             && inner.stall % STUCK_AFTER >= SETTLE_AFTER / 2.0
-            && !course.ahead().first().is_some_and(|next| self.ground.line_cost(floor(self.at), *next).is_some())
+            && course.ahead().first().is_none_or(|next| self.ground.line_cost(floor(self.at), *next).is_none())
         {
             course.want(Need::Fresh);
         }

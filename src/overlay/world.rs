@@ -1,0 +1,130 @@
+//! The layers that show the grid and its components.
+
+use bevy::prelude::*;
+
+use super::{Layer, Overlays, palette, pen::Pen};
+use crate::{
+    components::{ChunkComponent, ChunkComponents},
+    grid::{CHUNK_SIZE, NavGrid, Revision, Slot, chunk_of, tiles_of},
+    hash::Map,
+    rules::Mover,
+};
+
+/// For how many seconds a repaired chunk glows.
+const GLOW: f32 = 1.2;
+/// How many chunks are split anew in a frame; the rest follow in the next ones.
+const SPLITS_A_FRAME: usize = 1500;
+
+pub(super) fn draw_chunks(mut pen: Pen, grid: Res<NavGrid>) {
+    let color = Layer::Chunks.color().with_alpha((pen.view.tile_pixels * 0.3).clamp(0.12, 0.6));
+    for (chunk, _) in grid.chunks.under(pen.view.area).into_iter().filter(|(chunk, _)| grid.is_loaded(*chunk)) {
+        let corner = tiles_of(chunk).min.as_vec2();
+        for axis in [IVec2::X, IVec2::Y] {
+            let (along, across) = (axis.as_vec2() * CHUNK_SIZE as f32, axis.yx().as_vec2() * CHUNK_SIZE as f32);
+            pen.line(corner, corner + along, color);
+            if !grid.is_loaded(chunk + axis.yx()) {
+                pen.line(corner + across, corner + across + along, color);
+            }
+        }
+    }
+}
+
+/// The components of the chunks that were in view, which the graph itself does not keep tile by tile.
+#[derive(Default)]
+pub(super) struct Splits {
+    seen: (Revision, Mover),
+    chunks: Map<IVec2, Vec<ChunkComponent>>,
+}
+
+impl Splits {
+    fn update(&mut self, grid: &NavGrid, components: &ChunkComponents, mover: Mover, area: IRect) {
+        if components.graph(grid, mover).is_none() {
+            return;
+        }
+        let (then, old_mover) = std::mem::replace(&mut self.seen, (grid.revision(), mover));
+        // A chunk's neighbours list its components too.
+        match grid
+            .chunks_changed(then, CHUNK_SIZE + mover.reach(), |change| change.terrain)
+            .filter(|_| old_mover == mover)
+        {
+            Some(changed) => changed.iter().for_each(|chunk| _ = self.chunks.remove(chunk)),
+            None => self.chunks.clear(),
+        }
+        let mut wanted = grid.chunks.under(area.inflate(CHUNK_SIZE));
+        if self.chunks.len() > 2 * wanted.len() + 4096 {
+            self.chunks.clear();
+        }
+        wanted.retain(|(chunk, _)| !self.chunks.contains_key(chunk));
+        self.chunks.extend(
+            wanted.into_iter().take(SPLITS_A_FRAME).map(|(chunk, _)| (chunk, components.in_chunk(grid, mover, chunk))),
+        );
+    }
+}
+
+pub(super) fn draw_components(
+    mut pen: Pen,
+    mut splits: Local<Splits>,
+    overlays: Res<Overlays>,
+    grid: Res<NavGrid>,
+    components: Res<ChunkComponents>,
+) {
+    splits.update(&grid, &components, overlays.mover, pen.view.area);
+    if overlays.is_shown(Layer::Components) {
+        let colors = Layer::Components.legend().2;
+        pen.wash(|tile| {
+            let chunk = chunk_of(tile);
+            let label = splits.chunks.get(&chunk)?.iter().position(|component| component.contains(tile))?;
+            Some(
+                colors[(chunk.x + 2 * chunk.y + label as i32).rem_euclid(colors.len() as i32) as usize].with_alpha(0.3),
+            )
+        });
+    }
+    if overlays.is_shown(Layer::Graph) {
+        let (color, center) =
+            (Layer::Graph.color().lighter(0.08), |component: &ChunkComponent| component.center.as_vec2() + 0.5);
+        for (chunk, parts) in &splits.chunks {
+            for part in parts {
+                let later = part.neighbors.iter().filter(|(other, _)| other.to_array() > chunk.to_array());
+                for other in later.filter_map(|(other, label)| splits.chunks.get(other)?.get(*label)) {
+                    pen.line(center(part), center(other), color);
+                }
+            }
+        }
+        pen.dots(splits.chunks.values().flatten().map(|part| (center(part), color)));
+    }
+}
+
+pub(super) fn draw_repairs(
+    mut pen: Pen,
+    mut glowing: Local<Map<IVec2, f32>>,
+    time: Res<Time<Real>>,
+    components: Res<ChunkComponents>,
+) {
+    let now = time.elapsed_secs();
+    glowing.retain(|_, since| now - *since < GLOW);
+    glowing.extend(components.just_repaired().map(|chunk| (chunk, now)));
+    if !glowing.is_empty() {
+        pen.wash(|tile| {
+            glowing
+                .get(&chunk_of(tile))
+                .map(|since| Layer::Repairs.color().with_alpha(0.4 * (1.0 - (now - since) / GLOW)))
+        });
+    }
+}
+
+pub(super) fn draw_obstacles(mut pen: Pen, overlays: Res<Overlays>, grid: Res<NavGrid>) {
+    let (ground, mut slot) = (grid.ground(overlays.mover.sized(1)), Slot::VOID);
+    pen.wash(|tile| {
+        slot = ground.slot_near(slot, tile);
+        let chunk = &grid.chunks[slot];
+        let covered = chunk.blocked.as_ref().is_some_and(|blocked| blocked.contains(tile))
+            || chunk.placed.iter().any(|placed| placed.area.contains(tile));
+        covered.then(|| {
+            if ground.board(slot).is_open(tile) { palette::ORANGE } else { palette::VERMILION }.with_alpha(0.7)
+        })
+    });
+    for hop in grid.hops() {
+        pen.line(hop.from.as_vec2() + 0.5, hop.to.as_vec2() + 0.5, palette::PURPLE);
+        pen.ring(hop.from.as_vec2() + 0.5, 6.0, palette::PURPLE);
+    }
+}
