@@ -5,7 +5,7 @@ use bevy::tasks::{ComputeTaskPool, ParallelSliceMut};
 /// Calls `work` on batches of `items`, each with the place of its first item. Batches have at
 /// least `least` items. The split depends on the number of threads, so results must not.
 pub(crate) fn in_batches<T: Send>(mut items: &mut [T], least: usize, work: impl Fn(usize, &mut [T]) + Send + Sync) {
-    match ComputeTaskPool::try_get().filter(|pool| pool.thread_num() > 0 && items.len() > least) {
+    match ComputeTaskPool::try_get().filter(|pool| pool.thread_num() > 1 && items.len() > least) {
         Some(pool) => {
             // Several for each thread, since they do not take equally long.
             let size = items.len().div_ceil(8 * (pool.thread_num() + 1)).max(least);

@@ -48,7 +48,7 @@ pub(super) fn draw_paths(
         legs(Some(pen.view.locate(transform.translation)), course.ahead().iter().copied())
     });
     for (from, to) in ahead.take(MOST_LEGS).collect::<Vec<_>>() {
-        pen.line(from, to, color.with_alpha(0.4));
+        pen.line(from, to, color.with_alpha(0.22));
     }
     for (from, to) in paths.iter().flat_map(|path| legs(None, path.route.waypoints.iter().copied())).take(MOST_LEGS) {
         pen.bold_line(from, to, color);

@@ -38,7 +38,7 @@ impl ShownField<'_, '_> {
 pub(super) fn draw_arrows(mut pen: Pen, shown: ShownField) {
     let Some(field) = shown.get() else { return };
     let stride = ((ARROW_PIXELS / pen.view.tile_pixels).ceil() as u32).clamp(1, 1024).next_power_of_two() as i32;
-    let (area, color) = (pen.view.area, Layer::Arrows.color().with_alpha(0.55));
+    let (area, color) = (pen.view.area, Layer::Arrows.color().with_alpha(0.35));
     for tile in
         points(IRect { min: area.min / stride - 1, max: area.max / stride }).map(|cell| cell * stride + stride / 2)
     {
@@ -62,9 +62,9 @@ pub(super) fn draw_distance(mut pen: Pen, shown: ShownField) {
         .map(|number| {
             let along = (number as f32 * band / farthest).min(0.999) * 2.0;
             ramp[along as usize].mix(&ramp[along as usize + 1], along.fract()).with_alpha(if number % 2 == 0 {
-                0.42
+                0.2
             } else {
-                0.32
+                0.12
             })
         })
         .collect();
@@ -88,7 +88,7 @@ pub(super) fn draw_influence(mut pen: Pen, overlays: Res<Overlays>, maps: Res<In
             }
             // Twelve shades, over which the value falls to a five-hundredth.
             let shade = (12.0 + (here.abs() / peak).log2() * 1.33).ceil().min(12.0);
-            (tinted && shade > 0.0).then(|| sides[usize::from(here < 0.0)].with_alpha(0.004 * shade * shade + 0.02))
+            (tinted && shade > 0.0).then(|| sides[usize::from(here < 0.0)].with_alpha(0.0022 * shade * shade + 0.01))
         });
     }
     if fronts && !coarse {

@@ -89,6 +89,8 @@ impl Pen<'_, '_> {
         for (at, color) in dots {
             let Some(pixel) = self.view.visible(at) else { continue };
             let cell = (pixel / size).as_usizevec2();
+            // Where tiles are smaller than dots, dots keep to their cells, or an area of them would show stripes.
+            let pixel = if self.view.tile_pixels < size { (cell.as_vec2() + 0.5) * size } else { pixel };
             if !std::mem::replace(&mut taken[cell.y * cells.x + cell.x], true)
                 && let [Some(left), Some(right)] =
                     [-0.5, 0.5].map(|side| self.view.point(pixel + Vec2::X * side * size))

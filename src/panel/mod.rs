@@ -68,7 +68,7 @@ fn show(
     let window = egui::Window::new("Pathfinding")
         .pivot(egui::Align2::RIGHT_TOP)
         .default_pos(screen.right_top() + egui::vec2(-8.0, 8.0));
-    window.resizable(false).show(context, |ui| {
+    window.default_width(232.0).resizable(false).show(context, |ui| {
         ui.set_width(232.0);
         let scroll =
             egui::ScrollArea::vertical().min_scrolled_height(screen.height() - 70.0).max_height(screen.height() - 70.0);

@@ -72,7 +72,7 @@ pub fn steer(
     let lines = scroll.delta.y
         / if scroll.unit == MouseScrollUnit::Line { 1.0 } else { MouseScrollUnit::SCROLL_UNIT_CONVERSION_FACTOR };
     if lines != 0.0 {
-        lens.wanted_scale = (lens.wanted_scale * 0.8_f32.powf(lines)).clamp(1.0 / 96.0, 6.0);
+        lens.wanted_scale = (lens.wanted_scale * 0.85_f32.powf(lines)).clamp(1.0 / 96.0, 6.0);
     }
     let before = lens.scale;
     lens.scale.smooth_nudge(&lens.wanted_scale, 14.0, time.delta_secs());

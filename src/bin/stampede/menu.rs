@@ -48,15 +48,18 @@ fn show(world: &mut World) -> Result {
         .global_style_mut(|style| style.visuals.widgets.noninteractive.fg_stroke.color = egui::Color32::from_gray(205));
     let scene = *world.resource::<State<Scene>>().get();
     let controls = world.resource::<Controls>().0.iter().find(|(own, _)| *own == scene).map(|(_, system)| *system);
-    let window = egui::Window::new("bevy_stampede").default_pos([8.0, 8.0]).resizable(false).show(&context, |ui| {
-        ui.set_width(220.0);
-        ui.spacing_mut().slider_width = 90.0;
-        world.run_system_cached_with(choose_scene, &mut *ui)?;
-        ui.separator();
-        controls.map(|system| world.run_system_with(system, &mut *ui)).transpose()?;
-        ui.separator();
-        Ok(world.run_system_cached_with(choose_tool, ui)?)
-    });
+    let window = egui::Window::new("bevy_stampede").default_pos([8.0, 8.0]).default_width(220.0).resizable(false).show(
+        &context,
+        |ui| {
+            ui.set_width(220.0);
+            ui.spacing_mut().slider_width = 90.0;
+            world.run_system_cached_with(choose_scene, &mut *ui)?;
+            ui.separator();
+            controls.map(|system| world.run_system_with(system, &mut *ui)).transpose()?;
+            ui.separator();
+            Ok(world.run_system_cached_with(choose_tool, ui)?)
+        },
+    );
     window.and_then(|window| window.inner).unwrap_or(Ok(()))
 }
 
@@ -86,7 +89,7 @@ fn choose_tool(InMut(ui): InMut<egui::Ui>, mut brush: ResMut<Brush>) {
         }
     });
     ui.add(egui::Slider::new(&mut brush.radius, 0..=16).text("brush radius"));
-    ui.weak("Right-drag or WASD pans. The wheel zooms.");
+    ui.weak("Right-drag or WASD pans; wheel zooms.");
 }
 
 fn captions(mut contexts: EguiContexts, lens: Res<Lens>, captions: Query<&Caption>) {

@@ -47,7 +47,7 @@ fn setup(mut stage: Stage) {
         pasture: board,
         home: board,
         agent,
-        figure: Figure::biter(Tint::White),
+        figure: Figure { radius: 0.7, ..Figure::biter(Tint::Orange) },
     });
     stage.present(board, &[Layer::Arrows, Layer::Distance, Layer::Trails], brush(Tool::Wall, 0), 200_000);
 }

@@ -143,12 +143,17 @@ fn march(
         if agents.count() < 3 * mood.group as usize {
             let (agent, order) =
                 (Agent { max_speed: 16.0, acceleration: 120.0, ..default() }, MoveTo::entity(mood.goal).within(2.0));
-            commands.spawn((agent, order.clone(), Figure::biter(Tint::White), at(land.point_in(CAMP))));
+            commands.spawn((
+                agent,
+                order.clone(),
+                Figure { least_pixels: 8.0, ..Figure::biter(Tint::White) },
+                at(land.point_in(CAMP)),
+            ));
             commands.spawn((
                 agent,
                 order.cautious(caution(&mood)),
                 Timid,
-                Figure::biter(Tint::Green),
+                Figure { least_pixels: 8.0, ..Figure::biter(Tint::Green) },
                 at(land.point_in(CAMP)),
             ));
         }

@@ -49,7 +49,7 @@ fn setup(mut stage: Stage) {
     siege::begin(&mut stage, base, &nests);
     let brush = Brush { radius: 3, builds_walls: true, ..default() };
     // Slow enough to watch.
-    stage.present(view, &[Layer::AbstractNodes, Layer::Closed, Layer::Paths, Layer::Repairs], brush, 300);
+    stage.present(view, &[Layer::AbstractNodes, Layer::Closed, Layer::Paths, Layer::Repairs], brush, 1000);
 }
 
 fn chunks(area: IRect) -> impl Iterator<Item = IVec2> {
