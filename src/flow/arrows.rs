@@ -116,7 +116,7 @@ impl FlowField {
             return best.offset() * 2;
         };
 
-        let steps = [best, other].map(|dir| u64::from(view.step(tile, dir)));
+        let steps = [u64::from(view.step(tile, best)), u64::from(view.step(tile, other))];
         if let Some(offset) = self.nearest_goal(tile).map(|goal| goal - tile) {
             let diagonals = offset.abs().min_element();
             let straights = offset.abs().max_element() - diagonals;

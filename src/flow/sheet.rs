@@ -31,7 +31,8 @@ impl Scale {
     /// A straight and a diagonal step onto a tile of this cost.
     #[inline]
     pub fn steps(self, cost: f32) -> [u32; 2] {
-        [1.0, 577.0 / 408.0].map(|length| (cost * self.0 * length + 0.5) as i32 as u32)
+        let step = |length: f32| (cost * self.0 * length + 0.5) as i32 as u32;
+        [step(1.0), step(577.0 / 408.0)]
     }
 
     pub fn link(self, hop: Hop) -> u32 {
@@ -107,12 +108,18 @@ impl View<'_> {
             return None;
         }
         let mut least = u64::MAX;
+        let uniform =
+            self.board.uniform_cost().filter(|_| self.ground.toll.is_none()).map(|cost| self.sheet.scale.steps(cost));
         for dir in self.ground.moves.allowed(self.board.around(tile)) {
             let distance = self.get(tile + dir.offset());
-            if distance < below {
-                let total = u64::from(distance) + u64::from(self.step(tile, dir));
-                least = least.min((total << 4) | (u64::from(dir.is_diagonal()) << 3) | dir.index() as u64);
-            }
+            let step = match uniform {
+                Some(steps) => steps[usize::from(dir.is_diagonal())],
+                None if distance < below => self.step(tile, dir),
+                None => continue,
+            };
+            let total = u64::from(distance) + u64::from(step);
+            let key = (total << 4) | (u64::from(dir.is_diagonal()) << 3) | dir.index() as u64;
+            least = least.min(if distance < below { key } else { u64::MAX });
         }
         let mut best = (least >> 4, Onward::Step(Dir::EAST.turned((least & 7) as i8)));
         if self.board.is_rough(tile) {

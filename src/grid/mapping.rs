@@ -115,7 +115,7 @@ impl TileMapping {
 
 /// An even size stands on a corner, half a tile from its tile's centre.
 #[inline]
-fn corner_shift(mover: Mover) -> f32 {
+pub(crate) fn corner_shift(mover: Mover) -> f32 {
     if mover.size.is_multiple_of(2) { 0.5 } else { 0.0 }
 }
 

@@ -24,7 +24,7 @@ pub(crate) use self::{
     chunk::Slot,
     ground::{Ground, Patches},
     links::Hop,
-    mapping::floor,
+    mapping::{corner_shift, floor},
     obstacles::Hindrance,
     plugin::{GridPlugin, Whereabouts},
     sight::walk,

@@ -1,6 +1,7 @@
 //! How one source's influence fades with distance.
 
 use bevy::{math::prelude::*, reflect::Reflect};
+use fearless_simd::{f32x16, prelude::*};
 
 /// How influence fades with distance. Distances are in tiles.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
@@ -52,13 +53,12 @@ pub(super) struct Kernel {
 }
 
 impl Kernel {
-    /// Each row's squared distances from a source, plus `softening`.
-    #[inline]
-    fn squares(&self, source: &Source, softening: f32) -> [Vec4; 4] {
+    /// Each point's squared distance from a source.
+    #[inline(always)]
+    fn squares<S: Simd>(&self, points: &[f32x16<S>; 2], source: &Source) -> f32x16<S> {
         let from = self.center - source.at;
-        let (xs, ys) = (self.xs + from.x, self.ys + from.y);
-        let (xs, ys) = (xs * xs + softening, ys * ys);
-        [xs + ys.xxxx(), xs + ys.yyyy(), xs + ys.zzzz(), xs + ys.wwww()]
+        let (x, y) = (points[0] + from.x, points[1] + from.y);
+        x * x + y * y
     }
 }
 
@@ -79,7 +79,7 @@ impl Falloff {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn seen(self, source: &Source, center: Vec2, half: f32) -> Seen {
         let offset = (source.at - center).abs();
         match self {
@@ -105,36 +105,39 @@ impl Falloff {
     }
 
     /// Adds the shares of sources at 4×4 points to their sums.
-    #[inline]
-    pub(super) fn add(self, sources: &[Source], points: Kernel, sums: &mut [Vec4; 4]) {
-        let mut rows = *sums;
-        let mut add = |shares: [Vec4; 4]| rows = [0, 1, 2, 3].map(|row| rows[row] + shares[row]);
+    #[inline(always)]
+    pub(super) fn add<S: Simd>(self, simd: S, sources: &[Source], kernel: Kernel, sums: &mut [Vec4; 4]) {
+        let square = |rows: [Vec4; 4]| Mat4::from_cols(rows[0], rows[1], rows[2], rows[3]).to_cols_array();
+        let points = [
+            f32x16::load_array(simd, square([kernel.xs; 4])),
+            f32x16::load_array(simd, square(kernel.ys.to_array().map(Vec4::splat))),
+        ];
+        let (mut total, splat) = (f32x16::load_array(simd, square(*sums)), f32x16::splat);
         match self {
             Self::InverseSquare { softening } => {
                 // Two fractions on one denominator halve the divisions, which are most of the time.
                 let (pairs, odd) = sources.as_chunks();
                 for [a, b] in pairs {
-                    let (to_a, to_b) = (points.squares(a, softening), points.squares(b, softening));
-                    add([0, 1, 2, 3]
-                        .map(|row| (a.strength * to_b[row] + b.strength * to_a[row]) / (to_a[row] * to_b[row])));
+                    let (to_a, to_b) = (kernel.squares(&points, a) + softening, kernel.squares(&points, b) + softening);
+                    total += (to_b * a.strength + to_a * b.strength) / (to_a * to_b);
                 }
-                odd.iter()
-                    .for_each(|source| add(points.squares(source, softening).map(|square| source.strength / square)));
+                for source in odd {
+                    total += splat(simd, source.strength) / (kernel.squares(&points, source) + softening);
+                }
             }
             Self::Inverse { softening } => {
                 for source in sources {
-                    add(points.squares(source, softening).map(|square| source.strength / square.map(f32::sqrt)));
+                    total += splat(simd, source.strength) / (kernel.squares(&points, source) + softening).sqrt();
                 }
             }
             Self::Range => {
                 for source in sources {
-                    let scale = 1.0 / (source.range * source.range);
-                    add(points
-                        .squares(source, 0.0)
-                        .map(|square| source.strength * (1.0 - square * scale).max(Vec4::ZERO)));
+                    total += (kernel.squares(&points, source) * (-1.0 / (source.range * source.range)) + 1.0).max(0.0)
+                        * source.strength;
                 }
             }
         }
-        *sums = rows;
+        let total = Mat4::from_cols_array(&total.to_array());
+        *sums = [total.x_axis, total.y_axis, total.z_axis, total.w_axis];
     }
 }

@@ -7,6 +7,7 @@
 use std::sync::{Arc, OnceLock};
 
 use bevy::math::prelude::*;
+use fearless_simd::{Level, Simd, dispatch};
 
 use super::falloff::{Falloff, Kernel, Seen, Source};
 use crate::{
@@ -20,7 +21,7 @@ use crate::{
 };
 
 const ROOT_SIZE: i32 = 4096;
-const LEAF_SIZE: i32 = 8;
+const QUARTERS: [IVec2; 4] = [ivec2(0, 0), ivec2(1, 0), ivec2(0, 1), ivec2(1, 1)];
 /// Up to so many sources are summed exactly.
 const HANDFUL: usize = 8;
 
@@ -46,9 +47,10 @@ const fn weights(at: f32) -> Vec4 {
 struct Samples([Vec4; 4]);
 
 impl Samples {
-    /// The function on the 4×4 points that have these weights on each axis.
-    #[inline]
-    fn at(&self, xs: &[Vec4; 4], ys: &[Vec4; 4]) -> Self {
+    /// The function on 4×4 points of a quarter, given their weights in the lower and the upper half of an axis.
+    #[inline(always)]
+    fn quarter(&self, quarter: IVec2, weights: &[[Vec4; 4]; 2]) -> Self {
+        let (xs, ys) = (&weights[quarter.x as usize], &weights[quarter.y as usize]);
         let (rows, across) =
             (Mat4::from_cols(self.0[0], self.0[1], self.0[2], self.0[3]), Mat4::from_cols(xs[0], xs[1], xs[2], xs[3]));
         let across = across.transpose();
@@ -58,7 +60,7 @@ impl Samples {
 
 /// The weights of the samples of the lower and the upper half of a block.
 const HALVES: [[Vec4; 4]; 2] = [spread(NODES, 0.0, 0.5), spread(NODES, 0.5, 0.5)];
-/// The weights of the first four and the last four tiles of a leaf.
+/// The weights of the first four and the last four tiles of an 8×8 block.
 const TILES: [[Vec4; 4]; 2] = [spread([0.5, 1.5, 2.5, 3.5], 0.0, 0.125), spread([0.5, 1.5, 2.5, 3.5], 0.5, 0.125)];
 
 const fn spread(points: [f32; 4], start: f32, scale: f32) -> [Vec4; 4] {
@@ -102,67 +104,75 @@ impl Field {
     fn block(&self, tile: IVec2, size: i32) -> &Block {
         let make = |far, near: &[Source], size: i32| {
             let mut block = Block { far, near: Vec::new(), quarters: Default::default(), values: OnceLock::new() };
-            self.sort_out(near, tile & -size, size, &mut block.far, &mut block.near);
+            dispatch!(Level::new(), simd => self.sort_out(simd, near, (tile & -size, size), &mut block.far, &mut block.near, &mut Vec::new()));
+            block.near.shrink_to_fit();
             block
         };
         let mut block =
             self.roots.get_or_make(tile & -ROOT_SIZE, || make(Samples::default(), &self.sources, ROOT_SIZE));
         let mut half = ROOT_SIZE / 2;
         while half >= size {
-            let (x, y) = (usize::from(tile.x & half != 0), usize::from(tile.y & half != 0));
-            block = block.quarters[y * 2 + x]
-                .get_or_init(|| Box::new(make(block.far.at(&HALVES[x], &HALVES[y]), &block.near, half)));
+            let quarter = (tile & half).signum();
+            let make = || Box::new(make(block.far.quarter(quarter, &HALVES), &block.near, half));
+            block = block.quarters[(quarter.y * 2 + quarter.x) as usize].get_or_init(make);
             half /= 2;
         }
         block
     }
 
     /// Adds the sources that are far from a block to its samples, and lists the others.
-    fn sort_out(&self, sources: &[Source], min: IVec2, size: i32, far: &mut Samples, near: &mut Vec<Source>) {
+    #[inline(always)]
+    fn sort_out<S: Simd>(
+        &self,
+        simd: S,
+        sources: &[Source],
+        (min, size): (IVec2, i32),
+        far: &mut Samples,
+        near: &mut Vec<Source>,
+        spare: &mut Vec<Source>,
+    ) {
         if self.exact {
             return sources.clone_into(near);
         }
-        // Both lists are written for every source, which is quicker than a branch that cannot be predicted.
         let (center, half) = (min.as_vec2() + size as f32 / 2.0, size as f32 / 2.0);
-        let offsets = (Vec4::from_array(NODES) - 0.5) * size as f32;
-        near.clear();
-        for batch in sources.chunks(64) {
-            let (mut lists, mut counts) = ([[Source::default(); 64]; 2], [0; 2]);
-            for source in batch {
-                let seen = self.falloff.seen(source, center, half);
-                (lists[0][counts[0] % 64], lists[1][counts[1] % 64]) = (*source, *source);
-                counts[0] += usize::from(seen == Seen::Near);
-                counts[1] += usize::from(seen == Seen::Far);
-            }
-            near.extend_from_slice(&lists[0][..counts[0]]);
-            self.falloff.add(&lists[1][..counts[1]], Kernel { center, xs: offsets, ys: offsets }, &mut far.0);
+        near.resize(sources.len(), Source::default());
+        spare.resize(sources.len().max(spare.len()), Source::default());
+        // Both lists are written for every source, which is quicker than a branch that cannot be predicted.
+        let (lists, mut counts) = ([&mut near[..], &mut spare[..]], [0; 2]);
+        for source in sources {
+            let seen = self.falloff.seen(source, center, half);
+            (lists[0][counts[0]], lists[1][counts[1]]) = (*source, *source);
+            counts = [counts[0] + usize::from(seen == Seen::Near), counts[1] + usize::from(seen == Seen::Far)];
         }
+        near.truncate(counts[0]);
+        let offsets = (Vec4::from_array(NODES) - 0.5) * size as f32;
+        self.falloff.add(simd, &spare[..counts[1]], Kernel { center, xs: offsets, ys: offsets }, &mut far.0);
     }
 
-    /// Fills in the tiles of a block within a chunk. `lists` is room for the near sources of each smaller size.
-    fn fill(
-        &self,
-        min: IVec2,
-        size: i32,
-        far: Samples,
-        near: &[Source],
-        lists: &mut [Vec<Source>],
-        values: &mut [f32; 1024],
-    ) {
-        for (x, y) in [(0, 0), (1, 0), (0, 1), (1, 1)] {
-            let min = min + ivec2(x as i32, y as i32) * size / 2;
-            if let Some((list, lists)) = lists.split_first_mut() {
-                let mut far = far.at(&HALVES[x], &HALVES[y]);
-                self.sort_out(near, min, size / 2, &mut far, list);
-                self.fill(min, size / 2, far, list, lists, values);
-                continue;
-            }
-            let (mut tiles, centers) = (far.at(&TILES[x], &TILES[y]), vec4(0.5, 1.5, 2.5, 3.5));
-            self.falloff.add(near, Kernel { center: min.as_vec2(), xs: centers, ys: centers }, &mut tiles.0);
-            let corner = local(min);
-            for (row, sums) in tiles.0.iter().enumerate() {
-                let cells = &mut values[(corner.y as usize + row) * 32 + corner.x as usize..][..4];
-                (Vec4::from_slice(cells) + *sums).write_to_slice(cells);
+    /// Adds a chunk's own block to its tiles, by way of its quarters and their quarters.
+    #[inline(always)]
+    fn fill<S: Simd>(&self, simd: S, corner: IVec2, block: &Block, values: &mut [f32; 1024]) {
+        let [mut near, mut nearer, mut spare] = [(); 3].map(|()| Vec::with_capacity(block.near.len()));
+        for quarter in QUARTERS {
+            let (min, mut far) = (corner + quarter * 16, block.far.quarter(quarter, &HALVES));
+            self.sort_out(simd, &block.near, (min, 16), &mut far, &mut near, &mut spare);
+            for quarter in QUARTERS {
+                let (min, mut far) = (min + quarter * 8, far.quarter(quarter, &HALVES));
+                self.sort_out(simd, &near, (min, 8), &mut far, &mut nearer, &mut spare);
+                for quarter in QUARTERS {
+                    let (min, mut tiles, centers) =
+                        (min + quarter * 4, far.quarter(quarter, &TILES), vec4(0.5, 1.5, 2.5, 3.5));
+                    self.falloff.add(
+                        simd,
+                        &nearer,
+                        Kernel { center: min.as_vec2(), xs: centers, ys: centers },
+                        &mut tiles.0,
+                    );
+                    for (row, sums) in tiles.0.iter().enumerate() {
+                        let cells = &mut values[cell(min) + row * 32..][..4];
+                        (Vec4::from_slice(cells) + *sums).write_to_slice(cells);
+                    }
+                }
             }
         }
     }
@@ -177,9 +187,7 @@ impl TollField for Field {
         let block = self.block(min, CHUNK_SIZE);
         block.values.get_or_init(|| {
             let mut values = Box::new(self.base.as_ref().map_or([0.0; 1024], |base| *base.chunk(chunk)));
-            let mut lists =
-                [(); (CHUNK_SIZE / LEAF_SIZE).ilog2() as usize].map(|()| Vec::with_capacity(block.near.len()));
-            self.fill(min, CHUNK_SIZE, block.far, &block.near, &mut lists, &mut values);
+            dispatch!(Level::new(), simd => self.fill(simd, min, block, &mut values));
             values
         })
     }

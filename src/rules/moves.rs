@@ -156,7 +156,7 @@ impl Dir {
 }
 
 /// A set of directions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Dirs(u8);
 
 impl Dirs {

@@ -180,6 +180,9 @@ impl Mover {
     /// The largest size. No tile is open to a larger mover.
     pub const MAX_SIZE: u8 = 16;
 
+    /// The greatest [`reach`](Self::reach).
+    pub(crate) const MAX_REACH: i32 = Self::MAX_SIZE as i32 / 2 + 1;
+
     /// The same profile at another size.
     pub const fn sized(self, size: u8) -> Self {
         Self { size, ..self }

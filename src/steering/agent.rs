@@ -2,6 +2,7 @@
 
 use bevy::prelude::*;
 
+use super::{crowd::Presence, stride::Plan};
 use crate::{
     flow::Heading,
     grid::{LinkId, Slot, TileMapping},
@@ -16,7 +17,7 @@ use crate::{
 /// The game may move that `Transform` at any time. To stun it, set `max_speed` to 0.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[reflect(Component, Default)]
-#[require(Transform, AgentStatus, AgentMotion)]
+#[require(Transform, AgentStatus, AgentMotion, Mind, Presence)]
 pub struct Agent {
     /// How far it keeps from other agents and from walls.
     pub radius: f32,
@@ -77,7 +78,10 @@ impl Agent {
     #[inline]
     pub fn mover(&self, mapping: &TileMapping) -> Mover {
         let fitting = || ((2.0 * self.radius / mapping.tile_size() + 0.999) as u8).max(1);
-        Mover { profile: self.profile, size: self.size.unwrap_or_else(fitting) }
+        Mover {
+            profile: self.profile,
+            size: self.size.unwrap_or_else(|| if 2.0 * self.radius <= mapping.tile_size() { 1 } else { fitting() }),
+        }
     }
 
     /// Whether its numbers make sense.
@@ -124,34 +128,39 @@ impl AgentStatus {
 #[derive(Component, Clone, Debug, Default, Reflect)]
 #[reflect(Component, Default)]
 pub struct AgentMotion {
-    /// In world units.
+    /// In world units, as is `knock`. The rest is in tiles.
     pub(super) velocity: Vec2,
-    pub(super) remaining: Option<f32>,
     pub(super) knock: Vec2,
+    pub(super) remaining: Option<f32>,
+    /// Its own velocity, before crowds and walls have their say.
+    pub(super) drive: Vec2,
     #[reflect(ignore)]
-    pub(super) inner: Inner,
+    pub(super) plan: Plan,
+    /// How far it could have walked since it last made progress.
+    pub(super) stall: f32,
+    /// For how many seconds it has been pushed about while at rest.
+    pub(super) jostled: f32,
 }
 
-/// What steering remembers from tick to tick, in tiles.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Inner {
-    /// Its own velocity, before crowds and walls have their say.
-    pub drive: Vec2,
-    /// Which way it wants to go.
-    pub facing: Vec2,
-    /// The tile on which it last read its field, and what that said.
-    pub tile: IVec2,
+/// What an agent needs only when it thinks. It lies apart, so that the other ticks read less memory.
+#[derive(Component, Clone, Debug, Default)]
+pub(super) struct Mind {
+    /// What its field said on which tile, and the fields' version at that time.
     pub arrow: Option<Heading>,
+    pub tile: IVec2,
+    pub version: u64,
     pub slot: Slot,
-    /// Its place in this tick's [`Crowd`](crate::Crowd).
-    pub body: u32,
-    /// The same for agents that share a goal; never zero for one that has a goal.
+    /// The same for agents that share a goal; zero for one that has none.
     pub party: u32,
-    /// The least that has remained, and how far it could have walked since.
+    /// The least distance that has remained.
     pub best: f32,
-    pub stall: f32,
-    /// For how many seconds it has been pushed about while at rest.
-    pub jostled: f32,
+}
+
+impl Mind {
+    /// Turns to a new goal or route, and begins to measure progress afresh.
+    pub fn set_off(&mut self) {
+        (self.best, self.arrow) = (f32::INFINITY, None);
+    }
 }
 
 impl AgentMotion {
@@ -172,10 +181,5 @@ impl AgentMotion {
         if (self.knock + velocity).length_squared().is_finite() {
             self.knock += velocity;
         }
-    }
-
-    /// Begins to measure progress afresh.
-    pub(super) fn set_off(&mut self) {
-        (self.inner.best, self.inner.stall, self.inner.arrow) = (f32::INFINITY, 0.0, None);
     }
 }

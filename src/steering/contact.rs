@@ -1,9 +1,11 @@
 //! What each agent feels of its neighbours, tested eight at a time.
 
-use bevy::math::prelude::*;
-use wide::{bytemuck::cast, f32x8, u32x8};
+use std::ops::Range;
 
-use super::crowd::{Columns, Crowd, LANES, Outlook, SENSE};
+use bevy::math::prelude::*;
+use fearless_simd::{Level, dispatch, f32x8, mask32x8, prelude::*, u32x8};
+
+use super::crowd::{Body, Crowd, LANES, SENSE, Slices};
 use crate::parallel::in_batches;
 
 /// The most agents that are looked at in a row of three cells. It bounds the time in a heap.
@@ -22,107 +24,140 @@ pub(super) struct Contact {
     pub meets_party: bool,
 }
 
-#[derive(Default)]
-struct Sums {
-    push: [f32x8; 2],
-    shares: f32x8,
-    ahead: f32x8,
-    left: f32x8,
-    party: f32x8,
-    coincident: f32x8,
-}
-
 impl Crowd {
     pub(super) fn feel(&mut self) {
         let mut contacts = std::mem::take(&mut self.contacts);
         contacts.resize(self.len(), Contact::default());
-        in_batches(&mut contacts, 1024, |first, contacts| {
-            contacts.iter_mut().enumerate().for_each(|(offset, contact)| *contact = self.contact(first + offset));
-        });
+        in_batches(
+            &mut contacts,
+            1024,
+            |first, contacts| dispatch!(Level::new(), simd => self.feel_each(simd, first, contacts)),
+        );
         self.contacts = contacts;
     }
 
-    #[inline]
-    fn contact(&self, place: usize) -> Contact {
-        let (columns, outlook) = (&self.columns, &self.outlooks[place]);
-        let (at, radius) = (vec2(columns.x[place], columns.y[place]), columns.radius[place]);
-        let mut sums = Sums::default();
-        for tier in &self.tiers {
-            let (cell, reach) =
-                (tier.cells.cell_of(at), (((radius + tier.radius) / (2.0 * tier.radius) + 0.999) as i32).min(64));
-            for y in -reach..reach + 1 {
-                let [mut run, wrapped] = tier.cells.row(cell.wrapping_add(ivec2(-reach, y)), 2 * reach as u32 + 1);
-                let limit = ROW_LIMIT * reach as u32;
-                if run.end - run.start > limit {
-                    // Each looks at a different part, or a heap would move as one.
-                    let skip = if run.contains(&(place as u32)) {
-                        (place as u32 - run.start).saturating_sub(limit / 2)
-                    } else {
-                        place as u32
-                    };
-                    run.start += skip % (run.end - run.start - limit / 2);
-                    run.end = run.end.min(run.start + limit);
+    #[inline(always)]
+    fn feel_each<S: Simd>(&self, simd: S, first: usize, contacts: &mut [Contact]) {
+        let columns = self.columns.slices();
+        for (offset, contact) in contacts.iter_mut().enumerate() {
+            let place = first + offset;
+            let mut feeler = Feeler::new(simd, self.bodies[self.order[place] as usize], place as u32);
+            for tier in &self.tiers {
+                let (cell, reach) = (tier.cells.cell_of(feeler.body.at), tier.reach(feeler.body.radius));
+                // Nearly always there are three short runs, which the processor can then overlap.
+                if let Some([below, level, above]) = tier.cells.block(cell, ROW_LIMIT).filter(|_| reach == 1) {
+                    feeler.feel(&columns, below);
+                    feeler.feel(&columns, level);
+                    feeler.feel(&columns, above);
+                    continue;
                 }
-                sums.add(columns, run.start, run.end, place, outlook);
-                if !wrapped.is_empty() {
-                    sums.add(columns, wrapped.start, wrapped.end.min(wrapped.start + limit), place, outlook);
+                for y in -reach..reach + 1 {
+                    let [run, wrapped] = tier.cells.row(cell.wrapping_add(ivec2(-reach, y)), 2 * reach as u32 + 1);
+                    feeler.feel(&columns, sample(run, place as u32, ROW_LIMIT * reach as u32));
+                    if !wrapped.is_empty() {
+                        feeler.feel(&columns, sample(wrapped, place as u32, ROW_LIMIT * reach as u32));
+                    }
                 }
             }
+            *contact = feeler.contact();
         }
-        // Many contacts at full strength would overshoot, and the crowd would shake.
-        let mut push = vec2(sums.push[0].reduce_add(), sums.push[1].reduce_add()) / sums.shares.reduce_add().max(1.0);
-        if sums.coincident.any() {
-            push += scatter(self.order[place]) * radius * 0.2;
-        }
-        Contact { push, ahead: sums.ahead.reduce_add(), left: sums.left.reduce_add(), meets_party: sums.party.any() }
     }
 }
 
-impl Sums {
+/// At most `limit` of a run. Each agent gets a different part, or a heap would move as one.
+#[inline(always)]
+fn sample(run: Range<u32>, place: u32, limit: u32) -> Range<u32> {
+    if run.end - run.start <= limit {
+        return run;
+    }
+    let skip = if run.contains(&place) { (place - run.start).saturating_sub(limit / 2) } else { place };
+    let start = run.start + skip % (run.end - run.start - limit / 2);
+    start..run.end.min(start + limit)
+}
+
+/// One agent, and its sums so far, a lane each. Only exact operations are used, in a fixed order,
+/// so every instruction set gives the same result.
+struct Feeler<S: Simd> {
+    simd: S,
+    place: u32,
+    body: Body,
+    push: [f32x8<S>; 2],
+    shares: f32x8<S>,
+    ahead: f32x8<S>,
+    left: f32x8<S>,
+    party: mask32x8<S>,
+    coincident: mask32x8<S>,
+}
+
+impl<S: Simd> Feeler<S> {
     #[inline(always)]
-    fn add(&mut self, columns: &Columns, first: u32, end: u32, place: usize, outlook: &Outlook) {
-        let own = |column: &[f32]| f32x8::splat(column[place]);
-        let (zero, facing) = (f32x8::ZERO, outlook.facing);
-        let mut first = first as usize;
+    fn new(simd: S, body: Body, place: u32) -> Self {
+        let (zero, none) = (f32x8::splat(simd, 0.0), mask32x8::splat(simd, false));
+        Self {
+            simd,
+            place,
+            body,
+            push: [zero; 2],
+            shares: zero,
+            ahead: zero,
+            left: zero,
+            party: none,
+            coincident: none,
+        }
+    }
+
+    #[inline(always)]
+    fn feel(&mut self, columns: &Slices, run: Range<u32>) {
+        let (simd, facing, zero) = (self.simd, self.body.facing, f32x8::splat(self.simd, 0.0));
+        let mut first = run.start;
         loop {
-            let floats = |column: &[f32]| f32x8::from_array(column[first..].first_chunk().copied().unwrap_or_default());
-            let words = |column: &[u32]| u32x8::from_array(column[first..].first_chunk().copied().unwrap_or_default());
-            let lanes = f32x8::from_array([0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]);
-            let offset = |place: usize| f32x8::splat((place as i32 - first as i32) as f32);
-            let ignored: f32x8 = cast((words(&columns.layers) & u32x8::splat(outlook.avoids)).simd_eq(u32x8::ZERO));
-            let counted = lanes.simd_lt(offset(end as usize)) & lanes.simd_ne(offset(place)) & !ignored;
+            let lanes = first as usize..first as usize + LANES;
+            let places = u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]) + first;
+            let avoided = (u32x8::from_slice(simd, &columns.layers[lanes.clone()]) & self.body.avoids).simd_ne(0);
+            let x = f32x8::from_slice(simd, &columns.x[lanes.clone()]) - self.body.at.x;
+            let y = f32x8::from_slice(simd, &columns.y[lanes.clone()]) - self.body.at.y;
+            let touching = f32x8::from_slice(simd, &columns.radius[lanes.clone()]) + self.body.radius;
+            let (squared, sensing) = (x * x + y * y, touching + 2.0 * (SENSE - 1.0) * self.body.radius);
+            let (overlap, closeness) = (touching * touching - squared, sensing * sensing - squared);
+            let near = places.simd_lt(run.end) & places.simd_ne(self.place) & avoided & closeness.simd_gt(0.0);
 
-            let (x, y) = (floats(&columns.x) - own(&columns.x), floats(&columns.y) - own(&columns.y));
-            let (squared, touching) = (x * x + y * y, floats(&columns.radius) + own(&columns.radius));
-            let distance = (squared + 1e-12).sqrt();
-            let near = counted & distance.simd_lt(touching * SENSE);
-            // One division gives the neighbour's share of the push, the direction to it, and the scale.
-            let mass = floats(&columns.mass);
-            let both = mass + own(&columns.mass);
-            let inverse = near & (f32x8::ONE / (both * distance * touching));
-            let weight = mass * inverse;
-            let overlap = (touching - distance).fast_max(zero) * weight * touching;
-            self.push = [self.push[0] - x * overlap, self.push[1] - y * overlap];
-            self.shares += distance.simd_lt(touching) & (weight * distance * touching);
+            // Differences of squares stand in for those of distances, which spares the square roots:
+            // near the point of touching, (t² - d²) / 2d² is about (t - d) / d.
+            let mass = f32x8::from_slice(simd, &columns.mass[lanes.clone()]);
+            let (both, floored) = (mass + self.body.mass, squared + 0.2 * self.body.radius * self.body.radius);
+            let inverse = near.select(f32x8::splat(simd, 0.5) / (both * floored), zero);
+            let weight = overlap.simd_gt(0.0).select(mass * inverse, zero);
+            self.push = [self.push[0] - x * (weight * overlap), self.push[1] - y * (weight * overlap)];
+            self.shares += weight * (floored + overlap * 0.5);
 
-            // Even the lightest is in the way somewhat, or the heavy would walk through it.
-            let in_way = (x * facing.x + y * facing.y).fast_max(zero)
-                * mass.fast_max(both * 0.3)
-                * inverse
-                * (touching * SENSE - distance);
-            let party = near & cast::<_, f32x8>(words(&columns.settled).simd_eq(u32x8::splat(outlook.party)));
-            // Those that have arrived are light, but their own party must not plough into them.
-            let in_way = in_way + (party & (in_way * 2.0));
+            // Even the lightest is in the way somewhat, or the heavy would walk through it. Those
+            // that have arrived are light, but their own party must not plough into them.
+            let party = near & u32x8::from_slice(simd, &columns.party[lanes]).simd_eq(self.body.party | 1);
+            let bulk = party.select(both * 0.9, mass.max(both * 0.3));
+            let in_way = (x * facing.x + y * facing.y).max(0.0) * bulk * inverse * closeness;
             self.ahead += in_way;
-            self.left += in_way * (y * facing.x - x * facing.y) / touching;
+            self.left += in_way * (y * facing.x - x * facing.y);
             self.party |= party;
-            self.coincident |= counted & squared.simd_eq(zero);
+            self.coincident |= near & squared.simd_eq(0.0);
 
-            first += LANES;
-            if first >= end as usize {
+            first += LANES as u32;
+            if first >= run.end {
                 return;
             }
         }
+    }
+
+    #[inline(always)]
+    fn contact(&self) -> Contact {
+        let per_width = 0.5 / self.body.radius;
+        // Many contacts at full strength would overshoot, and the crowd would shake.
+        let mut push =
+            vec2(self.push[0].reduce_sum(), self.push[1].reduce_sum()) / (2.0 * self.shares.reduce_sum()).max(1.0);
+        if self.coincident.any_true() {
+            push += scatter(self.place) * self.body.radius * 0.2;
+        }
+        let (ahead, left) = (self.ahead.reduce_sum() * per_width, self.left.reduce_sum() * per_width * per_width);
+        Contact { push, ahead, left, meets_party: self.party.any_true() }
     }
 }
 

@@ -11,9 +11,9 @@ use crate::{
     search::{Barrier, NoRoute, Route, RouteQuery},
 };
 
-/// A number that agents with the same goal share. Never zero.
+/// A number that agents with the same goal share. It is even, and never zero.
 pub(super) fn party(goal: impl Hash) -> u32 {
-    (Hasher::default().hash_one(goal) >> 32) as u32 | 1
+    (Hasher::default().hash_one(goal) >> 32) as u32 & !1 | 2
 }
 
 /// Why an agent wants another path. Later ones are more pressing.

@@ -10,23 +10,31 @@ pub(super) const SENSE: f32 = 1.25;
 /// How many values a neighbour test reads at once, and so how far past the end.
 pub(super) const LANES: usize = 8;
 
-/// An agent, as its neighbours see it. In tiles.
+/// An agent as it ended its last step, in tiles. One that has not taken a step has no radius.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Body {
     pub at: Vec2,
     pub radius: f32,
     pub mass: f32,
     pub layers: u32,
-    /// Its party if it has arrived, and otherwise zero.
-    pub settled: u32,
+    pub avoids: u32,
+    pub facing: Vec2,
+    /// The even number that it shares with those that have its goal, plus one if it has arrived.
+    pub party: u32,
 }
 
-/// What an agent brings to its own neighbour test.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Outlook {
-    pub facing: Vec2,
-    pub avoids: u32,
-    pub party: u32,
+/// An agent's part in the crowd.
+#[derive(Component, Clone, Copy)]
+pub(super) struct Presence {
+    pub body: Body,
+    /// Its number in the [`Crowd`], if it was counted.
+    pub number: u32,
+}
+
+impl Default for Presence {
+    fn default() -> Self {
+        Self { body: default(), number: u32::MAX }
+    }
 }
 
 /// Agents whose radii are within a factor of four, in cells that suit the largest. So one giant
@@ -35,35 +43,59 @@ pub(super) struct Outlook {
 pub(super) struct Tier {
     pub cells: Cells,
     pub radius: f32,
-    bounds: Rect,
     count: usize,
 }
 
-/// The bodies in the order of their cells, a field at a time.
+impl Tier {
+    /// How many cells away an agent of some radius notices those of this tier.
+    #[inline(always)]
+    pub fn reach(&self, radius: f32) -> i32 {
+        if radius <= self.radius { 1 } else { (((radius + self.radius) / (2.0 * self.radius) + 0.999) as i32).min(64) }
+    }
+}
+
+/// The bodies in the order of their cells, a field at a time. The columns run on past the last.
 #[derive(Default)]
-pub(super) struct Columns {
-    pub x: Vec<f32>,
-    pub y: Vec<f32>,
-    pub radius: Vec<f32>,
-    pub mass: Vec<f32>,
-    pub layers: Vec<u32>,
-    pub settled: Vec<u32>,
+pub(super) struct Columns<Floats = Vec<f32>, Words = Vec<u32>> {
+    pub x: Floats,
+    pub y: Floats,
+    pub radius: Floats,
+    pub mass: Floats,
+    pub layers: Words,
+    pub party: Words,
+}
+
+pub(super) type Slices<'a> = Columns<&'a [f32], &'a [u32]>;
+
+impl Columns {
+    /// Slices that the compiler knows to be of one length, so that one check covers them all.
+    #[inline(always)]
+    pub fn slices(&self) -> Slices<'_> {
+        let all = ..self.x.len();
+        Columns {
+            x: &self.x[all],
+            y: &self.y[all],
+            radius: &self.radius[all],
+            mass: &self.mass[all],
+            layers: &self.layers[all],
+            party: &self.party[all],
+        }
+    }
 }
 
 /// Finds the agents near a position.
 ///
-/// It knows where they stood when the last tick's steering began.
+/// It knows where they stood when the last tick ended.
 #[derive(Resource, Default)]
 pub struct Crowd {
     mapping: TileMapping,
     /// In the order in which they were added.
     entities: Vec<Entity>,
-    pub(super) bodies: Vec<(Body, Outlook)>,
+    pub(super) bodies: Vec<Body>,
     /// For each agent, its place in the columns; and the reverse.
     pub(super) places: Vec<u32>,
     pub(super) order: Vec<u32>,
     pub(super) columns: Columns,
-    pub(super) outlooks: Vec<Outlook>,
     pub(super) tiers: Vec<Tier>,
     pub(super) contacts: Vec<Contact>,
 }
@@ -111,32 +143,38 @@ impl Crowd {
 
     /// Returns the agent's number.
     #[inline]
-    pub(super) fn add(&mut self, entity: Entity, body: Body, outlook: Outlook) -> u32 {
+    pub(super) fn add(&mut self, entity: Entity, body: Body) -> u32 {
         self.entities.push(entity);
-        self.bodies.push((body, outlook));
+        self.bodies.push(body);
         self.entities.len() as u32 - 1
     }
 
     pub(super) fn sort(&mut self) {
-        let smallest = self.bodies.iter().map(|(body, _)| body.radius.to_bits()).min().unwrap_or(0);
+        let vector = |body: &Body| body.at.extend(body.radius).extend(0.0);
+        let (least, most) = self
+            .bodies
+            .iter()
+            .map(vector)
+            .fold((Vec4::MAX, Vec4::MIN), |(least, most), body| (least.min(body), most.max(body)));
         // Two steps of a float's exponent are a factor of four.
-        let tier_of = |body: &Body| ((body.radius.to_bits() - smallest) >> 24) as usize;
-        self.tiers.iter_mut().for_each(|tier| (tier.count, tier.radius, tier.bounds) = (0, 0.0, Rect::EMPTY));
-        for (body, _) in &self.bodies {
-            while self.tiers.len() <= tier_of(body) {
-                self.tiers.push(Tier { bounds: Rect::EMPTY, ..default() });
+        let tier_for = |radius: f32| (radius.to_bits().saturating_sub(least.z.to_bits()) >> 24) as usize;
+        let tier_of = |body: &Body| tier_for(body.radius);
+        self.tiers.resize_with(if self.is_empty() { 0 } else { tier_for(most.z) + 1 }, default);
+        if let [only] = &mut self.tiers[..] {
+            (only.count, only.radius) = (self.bodies.len(), most.z);
+        } else {
+            self.tiers.iter_mut().for_each(|tier| (tier.count, tier.radius) = (0, 0.0));
+            for body in &self.bodies {
+                let tier = &mut self.tiers[tier_of(body)];
+                (tier.count, tier.radius) = (tier.count + 1, tier.radius.max(body.radius));
             }
-            let tier = &mut self.tiers[tier_of(body)];
-            tier.count += 1;
-            tier.radius = if body.radius > tier.radius { body.radius } else { tier.radius };
-            tier.bounds = Rect { min: tier.bounds.min.min(body.at), max: tier.bounds.max.max(body.at) };
         }
         for tier in self.tiers.iter_mut().filter(|tier| tier.count > 0) {
-            tier.cells.lay_out(2.0 * SENSE * tier.radius, tier.bounds, tier.count);
+            tier.cells.lay_out(2.0 * SENSE * tier.radius, Rect { min: least.xy(), max: most.xy() }, tier.count);
         }
 
         self.places.clear();
-        self.places.extend(self.bodies.iter().map(|(body, _)| {
+        self.places.extend(self.bodies.iter().map(|body| {
             let cells = &mut self.tiers[tier_of(body)].cells;
             let number = cells.number(cells.cell_of(body.at));
             cells.count(number);
@@ -148,7 +186,7 @@ impl Crowd {
             first += tier.count as u32;
         }
         self.order.resize(self.bodies.len(), 0);
-        for (number, (place, (body, _))) in self.places.iter_mut().zip(&self.bodies).enumerate() {
+        for (number, (place, body)) in self.places.iter_mut().zip(&self.bodies).enumerate() {
             *place = self.tiers[tier_of(body)].cells.place(*place);
             self.order[*place as usize] = number as u32;
         }
@@ -157,14 +195,17 @@ impl Crowd {
     }
 
     fn fill_columns(&mut self) {
-        let (count, Columns { x, y, radius, mass, layers, settled }) = (self.order.len(), &mut self.columns);
+        let (count, Columns { x, y, radius, mass, layers, party }) = (self.order.len(), &mut self.columns);
         [&mut *x, y, radius, mass].into_iter().for_each(|column| column.resize(count + LANES, 1.0));
-        [&mut *layers, settled].into_iter().for_each(|column| column.resize(count + LANES, 0));
-        self.outlooks.resize(count, Outlook::default());
+        [&mut *layers, party].into_iter().for_each(|column| column.resize(count + LANES, 0));
+        let ([x, y, radius, mass], [layers, party]) = (
+            [x, y, radius, mass].map(|column| &mut column[..count]),
+            [layers, party].map(|column| &mut column[..count]),
+        );
         for (place, &number) in self.order.iter().enumerate() {
-            let (body, outlook) = self.bodies[number as usize];
+            let body = &self.bodies[number as usize];
             (x[place], y[place], radius[place], mass[place]) = (body.at.x, body.at.y, body.radius, body.mass);
-            (layers[place], settled[place], self.outlooks[place]) = (body.layers, body.settled, outlook);
+            (layers[place], party[place]) = (body.layers, body.party);
         }
     }
 }

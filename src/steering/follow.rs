@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use super::{AgentMotion, KeepDistance};
+use super::{AgentMotion, KeepDistance, agent::Mind};
 use crate::{
     flow::{FlowField, Heading},
     grid::{
@@ -49,6 +49,7 @@ pub(super) fn read_field(
     tile: IVec2,
     (keep, own_footprint): (Option<&KeepDistance>, Option<IRect>),
     motion: &mut AgentMotion,
+    mind: &mut Mind,
 ) -> Option<IVec2> {
     let mut reading = field.heading(grid, tile);
     let mut missing = reading.is_none().then_some(tile);
@@ -73,8 +74,8 @@ pub(super) fn read_field(
             *heading = Heading::Stay { partial: false };
         }
     }
-    motion.inner.tile = tile;
-    motion.inner.arrow = reading.map(|(heading, _)| heading);
+    mind.tile = tile;
+    mind.arrow = reading.map(|(heading, _)| heading);
     motion.remaining = reading.map(|(_, distance)| distance * grid.mapping.tile_size());
     missing
 }

@@ -11,6 +11,8 @@ mod orders;
 mod planning;
 mod plugin;
 mod step;
+mod stride;
+mod think;
 mod walls;
 mod watch;
 

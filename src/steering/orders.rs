@@ -7,7 +7,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::{Agent, AgentMotion, AgentStatus, Course};
+use super::{Agent, AgentMotion, AgentStatus, Course, agent::Mind, course::party};
 use crate::{
     influence::Caution,
     requests::{Path, PathFailure, PathRequest},
@@ -125,12 +125,13 @@ fn drop_path(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) 
 }
 
 fn take_up_field(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let Some(party) = world.get::<FollowFlow>(entity).map(|follow| super::course::party(follow.0)) else { return };
-    let Some(mut motion) = world.get_mut::<AgentMotion>(entity).filter(|motion| motion.inner.party != party) else {
-        return;
-    };
-    motion.set_off();
-    motion.inner.party = party;
+    let Some(party) = world.get::<FollowFlow>(entity).map(|follow| party(follow.0)) else { return };
+    let Some(mut mind) = world.get_mut::<Mind>(entity).filter(|mind| mind.party != party) else { return };
+    mind.set_off();
+    mind.party = party;
+    if let Some(mut motion) = world.get_mut::<AgentMotion>(entity) {
+        motion.plan.steady = false;
+    }
     if let Some(mut status) = world.get_mut::<AgentStatus>(entity) {
         status.set_if_neq(AgentStatus::Waiting);
     }

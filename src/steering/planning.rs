@@ -3,7 +3,8 @@
 use bevy::prelude::*;
 
 use super::{
-    Agent, AgentMotion, AgentStatus, Course, MoveTo,
+    Agent, AgentStatus, Course, MoveTo,
+    agent::Mind,
     course::{Need, party},
     watch::Watchers,
 };
@@ -48,7 +49,7 @@ pub(super) fn heed_edits(
     for change in changes {
         terrain_opened |= change.terrain && change.opened;
         edits.openings.extend(change.opened.then_some(change.area));
-        let reach = Mover::default().sized(Mover::MAX_SIZE).reach();
+        let reach = Mover::MAX_REACH;
         for &(entity, edition) in
             points(chunks_over(grown(change.area, reach, reach))).flat_map(|chunk| watchers.of(chunk))
         {
@@ -216,7 +217,7 @@ fn same(a: SearchOptions, b: SearchOptions) -> bool {
 type Answered = (
     Entity,
     &'static mut Course,
-    &'static mut AgentMotion,
+    &'static mut Mind,
     &'static mut AgentStatus,
     AnyOf<(&'static Path, &'static PathFailure)>,
 );
@@ -227,7 +228,7 @@ pub(super) fn adopt(
     mut watchers: ResMut<Watchers>,
     mut agents: Query<Answered, Or<(Added<Path>, Added<PathFailure>)>>,
 ) {
-    for (entity, mut course, mut motion, mut status, (path, failure)) in &mut agents {
+    for (entity, mut course, mut mind, mut status, (path, failure)) in &mut agents {
         let need = std::mem::take(&mut course.pending);
         if need == Need::Better
             && !course.ahead().is_empty()
@@ -242,12 +243,12 @@ pub(super) fn adopt(
         course.barrier =
             path.map(|path| &path.barrier).or(failure.map(|failure| &failure.barrier)).cloned().unwrap_or_default();
         course.edition = watchers.next_edition();
-        motion.inner.party = party(&course.planned);
+        mind.party = party(&course.planned);
         if moved && *status == AgentStatus::Arrived && course.route.waypoints.len() > 1 {
             *status = AgentStatus::Waiting;
         }
         if !matches!(*status, AgentStatus::Stuck | AgentStatus::Arrived) {
-            motion.set_off();
+            mind.set_off();
         }
 
         let (watcher, mut last) = ((entity, course.edition), None);

@@ -1,15 +1,14 @@
 //! The systems that move agents.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
 use bevy::{ecs::batching::BatchingStrategy, prelude::*, utils::Parallel};
 
 use super::{
     Agent, AgentMotion, AgentStatus, Course, Crowd, FollowFlow, KeepDistance, MoveTo,
-    crowd::{Body, Outlook},
+    crowd::Presence,
     events::Report,
     planning,
-    step::{READ_TICKS, Stage, Walker, step},
+    step::{Edited, Stage, THINK_TICKS, Walker, step},
+    stride::Slice,
     watch::Watchers,
 };
 use crate::{
@@ -20,10 +19,6 @@ use crate::{
     schedule::{StampedeSystems, Tick},
     table::Table,
 };
-
-/// An agent that is not going anywhere weighs this part of its mass, and so gives way.
-const IDLE_MASS: f32 = 0.25;
-const NO_BODY: u32 = u32::MAX;
 
 pub(crate) struct SteeringPlugin(pub Tick);
 
@@ -43,7 +38,7 @@ impl Plugin for SteeringPlugin {
                 (
                     planning::adopt,
                     notice_changes,
-                    (gather, walk).chain().run_if(|unrest: Res<Unrest>| unrest.ticks > 0),
+                    (walk, gather).chain().run_if(|unrest: Res<Unrest>| unrest.ticks > 0),
                 )
                     .chain()
                     .in_set(StampedeSystems::Steering),
@@ -60,9 +55,9 @@ struct Unrest {
 }
 
 impl Unrest {
-    /// Long enough for every agent to read its field again.
+    /// Long enough for every agent to think again.
     fn stir(&mut self) {
-        self.ticks = 2 * READ_TICKS;
+        self.ticks = 2 * THINK_TICKS;
     }
 }
 
@@ -81,7 +76,7 @@ fn notice_changes(
     let now = (grid.revision(), fields.version);
     let knocked = || motions.iter().any(|motion| motion.knock != Vec2::ZERO);
     if std::mem::replace(&mut unrest.seen, now) != now
-        || unrest.ticks == 2 * READ_TICKS
+        || unrest.ticks == 2 * THINK_TICKS
         || !touched.is_empty()
         || knocked()
     {
@@ -114,30 +109,12 @@ fn count_followers(
     }
 }
 
-fn gather(
-    grid: Res<NavGrid>,
-    mut crowd: ResMut<Crowd>,
-    mut agents: Query<(Entity, &Agent, &Transform, &AgentStatus, &mut AgentMotion)>,
-) {
-    let mapping = grid.mapping;
-    crowd.clear(mapping);
-    agents.iter_mut().for_each(|(entity, agent, transform, status, mut motion)| {
-        let inner = &mut motion.bypass_change_detection().inner;
-        let at = mapping.to_tiles(default(), mapping.position(transform.translation));
-        if !(at.x.abs() < 1e9 && at.y.abs() < 1e9 && agent.is_sound()) {
-            inner.body = NO_BODY;
-            return;
-        }
-        let body = Body {
-            at,
-            radius: (agent.radius / mapping.tile_size()).clamp(1e-3, 1e3),
-            mass: (agent.mass * if status.is_active() { 1.0 } else { IDLE_MASS }).clamp(1e-9, 1e9),
-            layers: agent.layers,
-            settled: if *status == AgentStatus::Arrived { inner.party } else { 0 },
-        };
-        // No party is numbered 2, so one that has none matches nobody.
-        let party = if inner.party == 0 { 2 } else { inner.party };
-        inner.body = crowd.add(entity, body, Outlook { facing: inner.facing, avoids: agent.avoids, party });
+/// Finds out what each agent will feel of the others in the next tick.
+fn gather(grid: Res<NavGrid>, mut crowd: ResMut<Crowd>, mut agents: Query<(Entity, &mut Presence), With<Agent>>) {
+    crowd.clear(grid.mapping);
+    agents.iter_mut().for_each(|(entity, mut presence)| {
+        let presence = presence.bypass_change_detection();
+        presence.number = if presence.body.radius > 0.0 { crowd.add(entity, presence.body) } else { u32::MAX };
     });
     crowd.sort();
     crowd.feel();
@@ -147,27 +124,34 @@ fn walk(
     mut commands: Commands,
     (time, grid, crowd): (Res<Time>, Res<NavGrid>, Res<Crowd>),
     (mut fields, mut unrest): (ResMut<FlowFields>, ResMut<Unrest>),
-    (mut reports, mut tick): (Local<Parallel<Vec<(u32, Report)>>>, Local<u32>),
+    (mut reports, mut tick, mut seen): (Local<Parallel<Vec<((u32, Entity), Report)>>>, Local<u32>, Local<Revision>),
     mut walkers: Query<Walker>,
 ) {
     if time.delta().is_zero() {
         return;
     }
     *tick = tick.wrapping_add(1);
-    let (stage, restless) =
-        (Stage { grid: &grid, fields: &fields, seconds: time.delta_secs(), tick: *tick }, AtomicBool::new(false));
+    let seconds = time.delta_secs();
+    let stage = Stage {
+        grid: &grid,
+        fields: &fields,
+        edited: Edited::since(&grid, std::mem::replace(&mut *seen, grid.revision())),
+        slice: Slice { seconds, per_unit: 1.0 / grid.mapping.tile_size(), yielding: (seconds * 60.0).min(1.0) },
+        tick: *tick,
+        reports: &reports,
+        restless: default(),
+    };
     walkers
         .par_iter_mut()
         .batching_strategy(BatchingStrategy::new().min_batch_size(512).batches_per_thread(8))
         .for_each(|mut walker| {
-            let body = walker.motion.inner.body;
-            let contact = crowd.places.get(body as usize).map(|&place| crowd.contacts[place as usize]);
-            let changing = step(&stage, &mut walker, contact, |report| reports.borrow_local_mut().push((body, report)));
-            if changing && !restless.load(Ordering::Relaxed) {
-                restless.store(true, Ordering::Relaxed);
-            }
+            let contact = crowd
+                .places
+                .get(walker.presence.number as usize)
+                .map_or_else(default, |&place| crowd.contacts[place as usize]);
+            step(&stage, &mut walker, contact);
         });
-    if restless.into_inner() {
+    if stage.restless.into_inner() {
         unrest.stir()
     } else {
         unrest.ticks -= 1
@@ -176,7 +160,7 @@ fn walk(
     // Threads finish in any order, and the game must not see that.
     let mut all = Vec::new();
     reports.drain_into(&mut all);
-    all.sort_by_key(|(body, _)| *body);
+    all.sort_by_key(|(agent, _)| *agent);
     for (_, report) in all {
         match report {
             Report::Arrived(event) => commands.trigger(event),

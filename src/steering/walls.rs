@@ -13,6 +13,7 @@ use crate::{
 pub(super) const MAX_MOVE: f32 = 0.45;
 
 /// What lies round the tile that an agent stands on.
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Walls {
     pub tile: IVec2,
     pub open: Dirs,
@@ -22,13 +23,27 @@ pub(super) struct Walls {
 }
 
 impl Walls {
+    /// Whether a point lies on the tile.
+    #[inline(always)]
+    pub fn holds(&self, point: Vec2) -> bool {
+        let offset = point - self.tile.as_vec2();
+        (offset.x >= 0.0) & (offset.y >= 0.0) & (offset.x < 1.0) & (offset.y < 1.0)
+    }
+
+    #[inline(always)]
+    pub fn is_open_all_round(&self) -> bool {
+        self.open == Dirs::ALL
+    }
+
     /// Where a move from `from` ends: along walls and round corners, at most `limit` away, and
     /// never in a closed tile. `facing` is where the agent wants to go.
-    #[inline]
+    #[inline(always)]
     pub fn slide(&self, from: Vec2, offset: Vec2, limit: f32, facing: Vec2) -> Vec2 {
-        if self.open == Dirs::ALL {
-            return from + offset;
-        }
+        if self.is_open_all_round() { from + offset } else { self.slide_by_walls(from, offset, limit, facing) }
+    }
+
+    #[inline(never)]
+    fn slide_by_walls(&self, from: Vec2, offset: Vec2, limit: f32, facing: Vec2) -> Vec2 {
         let center = self.tile.as_vec2() + 0.5;
         if let Some(side) = self.squeeze(facing) {
             let corner = center + side * 0.5;

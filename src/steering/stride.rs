@@ -1,0 +1,106 @@
+//! Carries out an agent's plan: accelerate, give way, slide along walls. In tiles.
+
+use bevy::prelude::*;
+
+use super::{
+    Agent, AgentMotion,
+    contact::Contact,
+    walls::{MAX_MOVE, Walls},
+};
+use crate::rules::Mover;
+
+/// A resting agent ignores pushes that would move it by less than this part of its radius a tick.
+/// It starts out less firm, so that a crowd can spread, and gets there after about 20 s of jostling.
+const FRICTION: f32 = 0.04;
+
+/// What an agent has decided on its tile. It holds until the agent thinks again.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Plan {
+    pub walls: Walls,
+    pub mover: Mover,
+    /// Which way it wants to go, or zero.
+    pub facing: Vec2,
+    /// The speed that it wants at most, in order to stop in time.
+    pub brake: f32,
+    /// The part of its top speed that the ground allows.
+    pub ease: f32,
+    /// Its [party](super::crowd::Body::party), as others see it.
+    pub party: u32,
+    /// Whether it may go on like this without thinking, as long as it stays on the tile.
+    pub steady: bool,
+}
+
+/// The length of a part of a tick.
+#[derive(Clone, Copy)]
+pub(super) struct Slice {
+    pub seconds: f32,
+    /// Tiles to a world unit.
+    pub per_unit: f32,
+    /// How much of a push is taken in a tick, so that high frame rates do not make crowds stiffer.
+    pub yielding: f32,
+}
+
+impl Slice {
+    #[inline(always)]
+    pub fn top_stride(self, agent: &Agent, ease: f32) -> f32 {
+        least(agent.max_speed * self.per_unit * self.seconds * ease, MAX_MOVE)
+    }
+}
+
+/// Where an agent at `at` is after a slice of time: at most [`MAX_MOVE`] away.
+#[inline(always)]
+pub(super) fn stride(agent: &Agent, motion: &mut AgentMotion, at: Vec2, contact: &Contact, slice: Slice) -> Vec2 {
+    let (plan, Slice { seconds, per_unit, .. }) = (&motion.plan, slice);
+    let mut limit = slice.top_stride(agent, plan.ease);
+    let speed = least(least(agent.max_speed * per_unit * plan.ease, plan.brake), 1e9);
+    let (wanted, most) = (plan.facing * speed, agent.acceleration * per_unit * seconds);
+    let change = wanted - motion.drive;
+    motion.drive =
+        if change.length_squared() <= most * most { wanted } else { motion.drive + clamp_length(change, most) };
+    motion.stall += limit;
+
+    // It slows behind those in its way, so that pressure does not build up through a crowd, and
+    // steps round them: to its right if they are dead ahead.
+    let dodge = -plan.facing.perp() * within((contact.left + 0.15 * contact.ahead) * 3.0, -0.45, 0.45) * limit;
+    let yielding = if agent.mass < f32::INFINITY { slice.yielding } else { 0.0 };
+    let mut offset =
+        motion.drive * within(1.3 - 3.0 * contact.ahead, 0.0, 1.0) * seconds + dodge + contact.push * yielding;
+    if motion.knock != Vec2::ZERO {
+        offset = clamp_length(offset, limit) + motion.knock * per_unit * seconds;
+        limit = least(limit + motion.knock.length() * per_unit * seconds, MAX_MOVE);
+        motion.knock = motion.knock.move_towards(Vec2::ZERO, agent.acceleration * seconds);
+    }
+    if offset == Vec2::ZERO {
+        return at;
+    }
+
+    let to = plan.walls.slide(at, clamp_length(offset, limit), limit, plan.facing);
+    if plan.facing != Vec2::ZERO || motion.drive != Vec2::ZERO || motion.knock != Vec2::ZERO {
+        motion.jostled = 0.0;
+        return to;
+    }
+    let friction = FRICTION * least(0.15 + motion.jostled / 20.0, 1.0) * agent.radius * per_unit * slice.yielding;
+    if to.distance(at) <= least(friction, limit / 2.0) {
+        return at;
+    }
+    motion.jostled += seconds;
+    to
+}
+
+// The standard library's `min` and `clamp` look for NaN, and glam's `clamp_length_max` branches.
+// In a crowd that branch cannot be predicted.
+
+#[inline(always)]
+fn least(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
+}
+
+#[inline(always)]
+pub(super) fn within(value: f32, min: f32, max: f32) -> f32 {
+    least(if value > min { value } else { min }, max)
+}
+
+#[inline(always)]
+fn clamp_length(vector: Vec2, most: f32) -> Vec2 {
+    vector * least(most / vector.length(), 1.0)
+}
