@@ -50,6 +50,10 @@ pub use self::{
     },
 };
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 /// What most games use: `use bevy_stampede::prelude::*;`
 pub mod prelude {
     #[doc(hidden)]

@@ -64,7 +64,7 @@ impl<K: Copy + Eq + Hash, V> Table<K, V> {
     }
 
     /// The number of a key's entry, made if there was none.
-    #[inline]
+    #[inline(always)]
     pub fn entry(&mut self, key: K, make: impl FnOnce() -> V) -> u32 {
         if self.entries.len() * 4 >= self.buckets.len() {
             self.grow();
@@ -77,7 +77,7 @@ impl<K: Copy + Eq + Hash, V> Table<K, V> {
     }
 
     /// The number of a key's entry, or else the free bucket where it belongs.
-    #[inline]
+    #[inline(always)]
     fn probe(&self, key: K) -> Result<u32, usize> {
         let mask = self.buckets.len() - 1;
         // The hash's best bits are its highest.

@@ -52,7 +52,7 @@ impl Bridges {
 
     #[inline]
     pub fn arrivals(&self, node: NodeId) -> &[(NodeId, Hop)] {
-        self.arrivals.get(&node).map_or(&[], Vec::as_slice)
+        if self.arrivals.is_empty() { &[] } else { self.arrivals.get(&node).map_or(&[], Vec::as_slice) }
     }
 
     /// The component at an end of a link.

@@ -307,13 +307,11 @@ fn crossing_cost(ground: Ground, slot: Slot, tiles: &Bits) -> Vec2 {
     }
     let (mut crossed, mut total) = (UVec2::ZERO, Vec2::ZERO);
     let count = |lanes: UVec2| lanes.map(u32::count_ones).as_vec2();
-    let least = kinds.iter().find(|(_, kind)| !(*tiles & **kind).is_empty()).map_or(1.0, |(cost, _)| *cost);
     for (cost, kind) in kinds {
         let share = *tiles & *kind;
         let lanes = uvec2(share.0.iter().fold(0, |columns, row| columns | row), share.rows_in_use());
         total += count(lanes & !crossed) * cost;
         crossed |= lanes;
     }
-    // Leaning to the cheap side costs the tile search time; leaning to the dear side would cost the route.
-    (total / count(crossed)).lerp(Vec2::splat(least), 0.15)
+    total / count(crossed)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bevy::math::prelude::*;
 
 use super::{
-    bits::Bits,
+    bits::{Bits, run},
     coords::{LAST, local},
 };
 use crate::rules::{Dir, Dirs, Moves};
@@ -120,6 +120,16 @@ impl Board {
         let at = local(tile);
         let three = |dy: usize| ((self.rows[at.y as usize + dy] >> at.x) & 7) << (3 * dy);
         Dirs::in_block((three(0) | three(1) | three(2)) as usize)
+    }
+
+    /// Whether the tiles within `radius` are known to be open and of one cost. Those past the halo are not.
+    #[inline]
+    pub fn is_plain_around(&self, tile: IVec2, radius: i32) -> bool {
+        let (first, last) = (local(tile) + 1 - radius, local(tile) + 1 + radius);
+        first.min_element() >= 0 && last.max_element() < HALOED as i32 && self.uniform_cost().is_some() && {
+            let open = self.rows[first.y as usize..=last.y as usize].iter().fold(u64::MAX, |open, row| open & row);
+            run(first.x, last.x) & !open == 0
+        }
     }
 
     /// The cost of every open tile, halo included, if they have but one.

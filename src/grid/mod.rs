@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 use bevy::{log::warn, prelude::*};
 
 pub(crate) use self::{
-    bits::{Bits, across, edge_tile, ones},
+    bits::{Bits, across, edge_tile, ones, run},
     board::Board,
     chunk::Slot,
     ground::{Ground, Patches},

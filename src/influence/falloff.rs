@@ -1,7 +1,9 @@
 //! How one source's influence fades with distance.
 
 use bevy::{math::prelude::*, reflect::Reflect};
-use fearless_simd::{f32x16, prelude::*};
+use fearless_simd::{f32x16, mask32x16, prelude::*};
+
+use super::sources::{Batch, Source, Sources};
 
 /// How influence fades with distance. Distances are in tiles.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
@@ -27,23 +29,6 @@ impl Default for Falloff {
     }
 }
 
-/// A source, in tiles.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Source {
-    pub at: Vec2,
-    pub strength: f32,
-    pub range: f32,
-}
-
-/// How a source looks from a square block.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Seen {
-    Near,
-    /// Its share is smooth enough there to be interpolated.
-    Far,
-    Not,
-}
-
 /// 4×4 points, given as offsets from a centre along each axis.
 #[derive(Clone, Copy)]
 pub(super) struct Kernel {
@@ -55,8 +40,8 @@ pub(super) struct Kernel {
 impl Kernel {
     /// Each point's squared distance from a source.
     #[inline(always)]
-    fn squares<S: Simd>(&self, points: &[f32x16<S>; 2], source: &Source) -> f32x16<S> {
-        let from = self.center - source.at;
+    fn squares<S: Simd>(&self, points: &[f32x16<S>; 2], source: Vec2) -> f32x16<S> {
+        let from = self.center - source;
         let (x, y) = (points[0] + from.x, points[1] + from.y);
         x * x + y * y
     }
@@ -67,7 +52,7 @@ impl Falloff {
     pub const MIN_SOFTENING: f32 = 0.01;
     /// How many half-widths from a block's centre a source is far. At this distance interpolation
     /// is off by at most 0.8% of its share.
-    const FAR: f32 = 4.0;
+    const FAR: f32 = 3.5;
 
     pub(super) fn sanitized(self) -> Self {
         let sane =
@@ -79,18 +64,26 @@ impl Falloff {
         }
     }
 
+    /// Which sources are near a square block, and which are far: smooth enough there to be interpolated.
     #[inline(always)]
-    pub(super) fn seen(self, source: &Source, center: Vec2, half: f32) -> Seen {
-        let offset = (source.at - center).abs();
+    pub(super) fn near_and_far<S: Simd>(
+        self,
+        [x, y, _, range]: &Batch<S>,
+        center: Vec2,
+        half: f32,
+    ) -> [mask32x16<S>; 2] {
+        let (x, y) = ((*x - center.x).abs(), (*y - center.y).abs());
         match self {
             Self::InverseSquare { softening } | Self::Inverse { softening } => {
-                let far = offset.length_squared() + softening >= (Self::FAR * half) * (Self::FAR * half);
-                if far { Seen::Far } else { Seen::Near }
+                let far = (x * x + y * y).simd_ge((Self::FAR * half) * (Self::FAR * half) - softening);
+                [!far, far]
             }
             // Within its range the share is a quadratic, which interpolation reproduces.
-            Self::Range if (offset + half).length_squared() < 0.98 * source.range * source.range => Seen::Far,
-            Self::Range if (offset - half).max(Vec2::ZERO).length_squared() < source.range * source.range => Seen::Near,
-            Self::Range => Seen::Not,
+            Self::Range => {
+                let far = ((x + half) * (x + half) + (y + half) * (y + half)).simd_lt(*range * *range * 0.98);
+                let (x, y) = ((x - half).max(0.0), (y - half).max(0.0));
+                [(x * x + y * y).simd_lt(*range * *range) & !far, far]
+            }
         }
     }
 
@@ -106,7 +99,7 @@ impl Falloff {
 
     /// Adds the shares of sources at 4×4 points to their sums.
     #[inline(always)]
-    pub(super) fn add<S: Simd>(self, simd: S, sources: &[Source], kernel: Kernel, sums: &mut [Vec4; 4]) {
+    pub(super) fn add<S: Simd>(self, simd: S, sources: &Sources, kernel: Kernel, sums: &mut [Vec4; 4]) {
         let square = |rows: [Vec4; 4]| Mat4::from_cols(rows[0], rows[1], rows[2], rows[3]).to_cols_array();
         let points = [
             f32x16::load_array(simd, square([kernel.xs; 4])),
@@ -116,23 +109,24 @@ impl Falloff {
         match self {
             Self::InverseSquare { softening } => {
                 // Two fractions on one denominator halve the divisions, which are most of the time.
-                let (pairs, odd) = sources.as_chunks();
-                for [a, b] in pairs {
-                    let (to_a, to_b) = (kernel.squares(&points, a) + softening, kernel.squares(&points, b) + softening);
-                    total += (to_b * a.strength + to_a * b.strength) / (to_a * to_b);
+                for (x, y, strength) in sources.pairs() {
+                    let to_a = kernel.squares(&points, vec2(x[0], y[0])) + softening;
+                    let to_b = kernel.squares(&points, vec2(x[1], y[1])) + softening;
+                    total += (to_b * strength[0] + to_a * strength[1]) / (to_a * to_b);
                 }
-                for source in odd {
-                    total += splat(simd, source.strength) / (kernel.squares(&points, source) + softening);
+                if let Some(source) = sources.odd_one() {
+                    total += splat(simd, source.strength) / (kernel.squares(&points, source.at) + softening);
                 }
             }
             Self::Inverse { softening } => {
-                for source in sources {
-                    total += splat(simd, source.strength) / (kernel.squares(&points, source) + softening).sqrt();
+                for source in sources.iter() {
+                    total += splat(simd, source.strength) / (kernel.squares(&points, source.at) + softening).sqrt();
                 }
             }
             Self::Range => {
-                for source in sources {
-                    total += (kernel.squares(&points, source) * (-1.0 / (source.range * source.range)) + 1.0).max(0.0)
+                for source in sources.iter() {
+                    total += (kernel.squares(&points, source.at) * (-1.0 / (source.range * source.range)) + 1.0)
+                        .max(0.0)
                         * source.strength;
                 }
             }

@@ -4,12 +4,18 @@
 //! it is sampled at 4×4 points and passed down by interpolation. Only the near sources are handed
 //! to the smaller blocks, and only those near an 8×8 block are summed tile by tile.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    cell::RefCell,
+    sync::{Arc, OnceLock},
+};
 
 use bevy::math::prelude::*;
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::falloff::{Falloff, Kernel, Seen, Source};
+use super::{
+    falloff::{Falloff, Kernel},
+    sources::{Source, Sources},
+};
 use crate::{
     grid::{
         CHUNK_SIZE, chunk_of,
@@ -24,6 +30,11 @@ const ROOT_SIZE: i32 = 4096;
 const QUARTERS: [IVec2; 4] = [ivec2(0, 0), ivec2(1, 0), ivec2(0, 1), ivec2(1, 1)];
 /// Up to so many sources are summed exactly.
 const HANDFUL: usize = 8;
+
+thread_local! {
+    /// Room to sort sources in, since making it anew for each block takes as long as the sorting.
+    static SCRATCH: RefCell<[Sources; 3]> = RefCell::default();
+}
 
 /// Where a block is sampled along each axis, from 0 to 1: the Chebyshev nodes.
 const NODES: [f32; 4] = [0.038_060_23, 0.308_658_3, 0.691_341_7, 0.961_939_8];
@@ -71,7 +82,7 @@ const fn spread(points: [f32; 4], start: f32, scale: f32) -> [Vec4; 4] {
 /// A block that is a chunk or larger.
 struct Block {
     far: Samples,
-    near: Vec<Source>,
+    near: Sources,
     quarters: [OnceLock<Box<Block>>; 4],
     values: OnceLock<Box<[f32; 1024]>>,
 }
@@ -80,7 +91,7 @@ struct Block {
 /// as it runs.
 pub(crate) struct Field {
     falloff: Falloff,
-    sources: Vec<Source>,
+    sources: Sources,
     /// Added to this one: the sources that stand still, whose sums are kept from tick to tick.
     base: Option<Arc<Field>>,
     exact: bool,
@@ -88,12 +99,12 @@ pub(crate) struct Field {
 }
 
 impl Field {
-    pub fn new(falloff: Falloff, sources: Vec<Source>, base: Option<Arc<Self>>) -> Self {
-        Self { falloff, exact: sources.len() <= HANDFUL, sources, base, roots: Shelf::default() }
+    pub fn new(falloff: Falloff, sources: &[Source], base: Option<Arc<Self>>) -> Self {
+        Self { falloff, exact: sources.len() <= HANDFUL, sources: Sources::new(sources), base, roots: Shelf::default() }
     }
 
-    pub fn sources(&self) -> impl Iterator<Item = &Source> {
-        self.sources.iter().chain(self.base.iter().flat_map(|base| &base.sources))
+    pub fn sources(&self) -> impl Iterator<Item = Source> {
+        self.sources.iter().chain(self.base.iter().flat_map(|base| base.sources.iter()))
     }
 
     pub fn tile(&self, tile: IVec2) -> f32 {
@@ -102,10 +113,13 @@ impl Field {
 
     /// The block of the given size that holds a tile.
     fn block(&self, tile: IVec2, size: i32) -> &Block {
-        let make = |far, near: &[Source], size: i32| {
-            let mut block = Block { far, near: Vec::new(), quarters: Default::default(), values: OnceLock::new() };
-            dispatch!(Level::new(), simd => self.sort_out(simd, near, (tile & -size, size), &mut block.far, &mut block.near, &mut Vec::new()));
-            block.near.shrink_to_fit();
+        let make = |far, near: &Sources, size: i32| {
+            let mut block =
+                Block { far, near: Sources::default(), quarters: Default::default(), values: OnceLock::new() };
+            SCRATCH.with_borrow_mut(|[list, spare, _]| {
+                dispatch!(Level::new(), simd => self.sort_out(simd, near, (tile & -size, size), &mut block.far, list, spare));
+                block.near = list.trimmed();
+            });
             block
         };
         let mut block =
@@ -125,46 +139,48 @@ impl Field {
     fn sort_out<S: Simd>(
         &self,
         simd: S,
-        sources: &[Source],
+        sources: &Sources,
         (min, size): (IVec2, i32),
         far: &mut Samples,
-        near: &mut Vec<Source>,
-        spare: &mut Vec<Source>,
+        near: &mut Sources,
+        spare: &mut Sources,
     ) {
         if self.exact {
             return sources.clone_into(near);
         }
         let (center, half) = (min.as_vec2() + size as f32 / 2.0, size as f32 / 2.0);
-        near.resize(sources.len(), Source::default());
-        spare.resize(sources.len().max(spare.len()), Source::default());
-        // Both lists are written for every source, which is quicker than a branch that cannot be predicted.
-        let (lists, mut counts) = ([&mut near[..], &mut spare[..]], [0; 2]);
-        for source in sources {
-            let seen = self.falloff.seen(source, center, half);
-            (lists[0][counts[0]], lists[1][counts[1]]) = (*source, *source);
-            counts = [counts[0] + usize::from(seen == Seen::Near), counts[1] + usize::from(seen == Seen::Far)];
-        }
-        near.truncate(counts[0]);
+        sources.split(
+            simd,
+            [near, spare],
+            #[inline(always)]
+            |batch| self.falloff.near_and_far(batch, center, half),
+        );
         let offsets = (Vec4::from_array(NODES) - 0.5) * size as f32;
-        self.falloff.add(simd, &spare[..counts[1]], Kernel { center, xs: offsets, ys: offsets }, &mut far.0);
+        self.falloff.add(simd, spare, Kernel { center, xs: offsets, ys: offsets }, &mut far.0);
     }
 
     /// Adds a chunk's own block to its tiles, by way of its quarters and their quarters.
     #[inline(always)]
-    fn fill<S: Simd>(&self, simd: S, corner: IVec2, block: &Block, values: &mut [f32; 1024]) {
-        let [mut near, mut nearer, mut spare] = [(); 3].map(|()| Vec::with_capacity(block.near.len()));
+    fn fill<S: Simd>(
+        &self,
+        simd: S,
+        corner: IVec2,
+        block: &Block,
+        [near, nearer, spare]: &mut [Sources; 3],
+        values: &mut [f32; 1024],
+    ) {
         for quarter in QUARTERS {
             let (min, mut far) = (corner + quarter * 16, block.far.quarter(quarter, &HALVES));
-            self.sort_out(simd, &block.near, (min, 16), &mut far, &mut near, &mut spare);
+            self.sort_out(simd, &block.near, (min, 16), &mut far, near, spare);
             for quarter in QUARTERS {
                 let (min, mut far) = (min + quarter * 8, far.quarter(quarter, &HALVES));
-                self.sort_out(simd, &near, (min, 8), &mut far, &mut nearer, &mut spare);
+                self.sort_out(simd, near, (min, 8), &mut far, nearer, spare);
                 for quarter in QUARTERS {
                     let (min, mut tiles, centers) =
                         (min + quarter * 4, far.quarter(quarter, &TILES), vec4(0.5, 1.5, 2.5, 3.5));
                     self.falloff.add(
                         simd,
-                        &nearer,
+                        nearer,
                         Kernel { center: min.as_vec2(), xs: centers, ys: centers },
                         &mut tiles.0,
                     );
@@ -180,26 +196,28 @@ impl Field {
 
 impl TollField for Field {
     fn chunk(&self, chunk: IVec2) -> &[f32; 1024] {
-        if self.sources.is_empty() {
+        if self.sources.len() == 0 {
             return self.base.as_ref().map_or(&[0.0; 1024], |base| base.chunk(chunk));
         }
         let min = tiles_of(chunk).min;
         let block = self.block(min, CHUNK_SIZE);
         block.values.get_or_init(|| {
             let mut values = Box::new(self.base.as_ref().map_or([0.0; 1024], |base| *base.chunk(chunk)));
-            dispatch!(Level::new(), simd => self.fill(simd, min, block, &mut values));
+            SCRATCH.with_borrow_mut(
+                |lists| dispatch!(Level::new(), simd => self.fill(simd, min, block, lists, &mut values)),
+            );
             values
         })
     }
 
     fn sample(&self, tile: IVec2) -> f32 {
         let base = self.base.as_ref().map_or(0.0, |base| base.sample(tile));
-        if self.sources.is_empty() {
+        if self.sources.len() == 0 {
             return base;
         }
         let block = self.block(tile, CHUNK_SIZE);
         let at = (local(tile).as_vec2() + 0.5) / CHUNK_SIZE as f32;
         let far = Vec4::from_array(block.far.0.map(|row| row.dot(weights(at.x)))).dot(weights(at.y));
-        base + far + block.near.iter().map(|source| self.falloff.share(source, tile.as_vec2() + 0.5)).sum::<f32>()
+        base + far + block.near.iter().map(|source| self.falloff.share(&source, tile.as_vec2() + 0.5)).sum::<f32>()
     }
 }

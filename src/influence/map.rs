@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use bevy::{ecs::entity::Entity, math::prelude::*};
 
-use super::{Falloff, Field, Side, falloff::Source, front};
+use super::{Falloff, Field, Side, front, sources::Source};
 use crate::{
     grid::{
         NavGrid,
@@ -225,11 +225,9 @@ impl InfluenceMap {
 
     pub(super) fn field(&self) -> &Arc<Field> {
         self.moving.field.get_or_init(|| {
-            let base = self
-                .resting
-                .field
-                .get_or_init(|| Arc::new(Field::new(self.falloff, self.resting.sources.clone(), None)));
-            Arc::new(Field::new(self.falloff, self.moving.sources.clone(), Some(base.clone())))
+            let base =
+                self.resting.field.get_or_init(|| Arc::new(Field::new(self.falloff, &self.resting.sources, None)));
+            Arc::new(Field::new(self.falloff, &self.moving.sources, Some(base.clone())))
         })
     }
 

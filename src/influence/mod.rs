@@ -5,6 +5,7 @@ mod field;
 mod front;
 mod map;
 mod plugin;
+mod sources;
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 

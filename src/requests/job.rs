@@ -1,5 +1,7 @@
 //! Requests that share a goal, answered one after another by one search.
 
+use std::sync::Mutex;
+
 use bevy::{ecs::entity::Entity, math::prelude::*};
 
 use crate::{
@@ -40,6 +42,27 @@ impl Member {
     }
 }
 
+/// Searches that are free. The one used last comes first, while its memory is still in the cache.
+#[derive(Default)]
+#[expect(clippy::vec_box, reason = "they move in and out of jobs")]
+pub(super) struct Spares(Mutex<Vec<Box<Search>>>);
+
+impl Spares {
+    const MOST: usize = 64;
+
+    fn take(&self) -> Box<Search> {
+        self.0.lock().ok().and_then(|mut spares| spares.pop()).unwrap_or_default()
+    }
+
+    pub fn put(&self, mut search: Box<Search>) {
+        search.cancel();
+        if let Some(mut spares) = self.0.lock().ok().filter(|spares| spares.len() < Self::MOST && !search.is_bloated())
+        {
+            spares.push(search);
+        }
+    }
+}
+
 pub(super) struct Job {
     pub query: RouteQuery,
     pub priority: i32,
@@ -72,9 +95,9 @@ impl Job {
         search.map_or(0, |search| search.stats().work)
     }
 
-    /// Works until the grant is spent or all are answered.
-    pub fn run(&mut self, grid: &NavGrid, components: &ChunkComponents) {
-        let search = self.search.get_or_insert_default();
+    /// Works until the grant is spent or all are answered. It then frees its search, unless that is to be kept.
+    pub fn run(&mut self, grid: &NavGrid, components: &ChunkComponents, spares: &Spares, keep: bool) {
+        let search = self.search.get_or_insert_with(|| spares.take());
         while let Some(&Member { ticket, start, size }) = self.members.last().filter(|_| !self.grant.is_exhausted()) {
             if self.running.replace(ticket) != Some(ticket) {
                 search.start_next(RouteQuery { start, ..self.query.clone() });
@@ -88,6 +111,9 @@ impl Job {
                 surprise: search.stats().work.div_ceil(size),
             });
             self.members.pop();
+        }
+        if let Some(search) = self.search.take_if(|_| self.members.is_empty() && !keep) {
+            spares.put(search);
         }
     }
 }

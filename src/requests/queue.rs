@@ -7,7 +7,7 @@ use std::{
 
 use bevy::prelude::*;
 
-use super::job::{Answer, Job, Member, Ticket};
+use super::job::{Answer, Job, Member, Spares, Ticket};
 use crate::{
     budget::Budget,
     components::ChunkComponents,
@@ -22,6 +22,8 @@ use crate::{
 const GROUP: usize = 128;
 /// The most jobs that run side by side.
 const ROUND: usize = 64;
+/// A round with less work than this is over before other threads would have woken.
+const WORTH_THREADS: u64 = 30_000;
 /// With so many searches paused, none is set aside for having proved long. That bounds memory.
 const MOST_PAUSED: usize = 256;
 
@@ -52,8 +54,7 @@ pub struct PathRequests {
     jobs: BTreeMap<u64, (Rank, Box<Job>)>,
     ranks: BTreeSet<Rank>,
     paused: usize,
-    #[expect(clippy::vec_box, reason = "they move in and out of jobs")]
-    spare: Vec<Box<Search>>,
+    spare: Spares,
     finished: VecDeque<(Entity, Box<Search>)>,
     /// By how much each lane's last step went over its share.
     debts: [u64; 2],
@@ -138,7 +139,16 @@ impl PathRequests {
             share.spend(self.debts[lane as usize]);
             while !share.is_exhausted() && !self.jobs.is_empty() {
                 let mut round = self.take_round(lane, share.left());
-                in_batches(&mut round, 1, |_, jobs| jobs.iter_mut().for_each(|(_, job)| job.run(grid, components)));
+                let least =
+                    if round.iter().map(|(_, job)| job.grant.left()).fold(0, u64::saturating_add) < WORTH_THREADS {
+                        ROUND
+                    } else {
+                        1
+                    };
+                let (spares, keep) = (&self.spare, settings.kept_searches > 0);
+                in_batches(&mut round, least, |_, jobs| {
+                    jobs.iter_mut().for_each(|(_, job)| job.run(grid, components, spares, keep))
+                });
                 for (age, mut job) in round {
                     share.spend(job.grant.spent());
                     self.work += job.grant.spent();
@@ -186,7 +196,6 @@ impl PathRequests {
             let alike = job.members.iter().map(|member| member.size).filter(|&size| size <= 2 * next);
             job.grant = Budget::new((alike.sum::<u64>() * (2 + self.surprise / 8)).max(job.spent()).min(left));
             left -= job.grant.left();
-            job.search = job.search.or_else(|| self.spare.pop());
             round.push((age, job));
         }
         round
@@ -208,9 +217,6 @@ impl PathRequests {
             self.finished.extend(free.map(|search| (ticket.entity, search)));
             free = (self.finished.len() > kept).then(|| self.finished.pop_front()).flatten().map(|(_, search)| search);
         }
-        if let Some(mut search) = free.filter(|search| self.spare.len() < ROUND && !search.is_bloated()) {
-            search.cancel();
-            self.spare.push(search);
-        }
+        free.into_iter().for_each(|search| self.spare.put(search));
     }
 }

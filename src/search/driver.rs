@@ -22,7 +22,7 @@ use crate::{
 /// The probe, a flood from the goal, finds out early that obstacles ring it. It starts after this
 /// much work, which most searches never do, and then gets one part in `PROBE_SHARE`.
 const PROBE_AFTER: u64 = 2000;
-const PROBE_SHARE: u64 = 16;
+const PROBE_SHARE: u64 = 32;
 /// After so many routes were spoilt by edits, the next is mended and not searched anew.
 const RESTARTS: u32 = 2;
 

@@ -165,10 +165,15 @@ impl Guide {
             let rest = label.rest + ground.moves.span(offset) * cost + extra;
             Label { exit, rest, cost, next: number, walks_on: true, ..label }
         };
-        let mut reached = false;
+        let (came_from, mut reached) = (if label.walks_on { self.labels.key(label.next) } else { id }, false);
         for edge in &node.edges {
             reached |= edge.to == wanted;
-            self.offer(edge.to, onward(crossing(edge, corner, label.exit, self.start), 0.0));
+            if edge.to != came_from {
+                let other = self.labels.entry(edge.to, || Label::UNREACHED);
+                if !self.labels[other].is_closed() {
+                    self.improve(other, onward(crossing(edge, corner, label.exit, self.start), 0.0));
+                }
+            }
         }
         for &(from, hop) in graph.bridges.arrivals(id) {
             reached |= from == wanted;
@@ -182,10 +187,14 @@ impl Guide {
         self.to_start.from(from) as f32
     }
 
-    #[inline(always)]
     fn offer(&mut self, node: NodeId, label: Label) {
-        let total = label.rest + self.back(label.exit);
         let number = self.labels.entry(node, || Label::UNREACHED);
+        self.improve(number, label);
+    }
+
+    #[inline(always)]
+    fn improve(&mut self, number: u32, label: Label) {
+        let total = label.rest + self.back(label.exit);
         if total < self.labels[number].total {
             self.labels[number] = Label { total, ..label };
             self.open.push(total, number);

@@ -10,7 +10,11 @@ use bevy::math::prelude::*;
 use super::tiles::{Arrival, BEAM, Scene, TileSearch};
 use crate::{
     components::NodeId,
-    grid::{Board, Slot, coords::chunk_of, edge_tile, ones, tiles_of},
+    grid::{
+        Board, Slot,
+        coords::{chunk_of, local},
+        edge_tile, ones, run, tiles_of,
+    },
     rules::{Dir, Moves},
 };
 
@@ -51,13 +55,19 @@ impl TileSearch {
             Arrival::Going(dir) => moves.onward(dir, board.around(tile)),
             _ => moves.allowed(board.around(tile)),
         };
+        // The lanes in which rays leave the chunk, for each straight direction.
+        let mut leaving = [0; 4];
         for dir in dirs {
             if moves.fans_out(dir) {
-                self.sweep(scene, &source, node.component, board, dir);
+                self.sweep(scene, &source, node.component, board, dir, &mut leaving);
             } else {
-                let lanes = self.ray(scene, &source, node.component, board, tile, dir);
-                self.leave(scene, &source, node.component, dir, lanes);
+                leaving[dir.side()] |= self.ray(scene, &source, node.component, board, tile, dir);
             }
+        }
+        let sides = leaving.iter().enumerate().fold(0, |sides, (side, lanes)| sides | (u32::from(*lanes != 0) << side));
+        for side in ones(sides) {
+            let (dir, lanes) = (Dir::EAST.turned(2 * side as i8), leaving[side as usize & 3]);
+            self.shine(scene, Beam { source, chunk: chunk_of(tile), slot: node.component.slot(), dir, lanes }, false);
         }
     }
 
@@ -76,10 +86,27 @@ impl TileSearch {
         }
     }
 
-    fn sweep(&mut self, scene: &Scene, source: &Source, component: NodeId, board: &Board, dir: Dir) {
+    #[inline(always)]
+    fn sweep(
+        &mut self,
+        scene: &Scene,
+        source: &Source,
+        component: NodeId,
+        board: &Board,
+        dir: Dir,
+        leaving: &mut [u32; 4],
+    ) {
         let ground = &scene.ground;
         let rays = ground.moves.rays(dir);
         let (mut tile, mut lanes) = (source.tile, [0; 2]);
+        if board.clear && dir.is_diagonal() {
+            // Nothing can stop a ray here, so it goes to the chunk's edge at once.
+            let steps = Board::steps_to_leave(tile, rays[0]).min(Board::steps_to_leave(tile, rays[1])) - 1;
+            tile += dir.offset() * steps;
+            let passed = IRect::from_corners(local(source.tile), local(tile));
+            let lanes_of = |ray: Dir| if ray.is_horizontal() { run(passed.min.y, passed.max.y) } else { run(passed.min.x, passed.max.x) } as u32;
+            lanes = [lanes_of(rays[0]), lanes_of(rays[1])];
+        }
         loop {
             tile += dir.offset();
             self.work += 1;
@@ -99,8 +126,8 @@ impl TileSearch {
                 break;
             }
         }
-        self.leave(scene, source, component, rays[0], lanes[0]);
-        self.leave(scene, source, component, rays[1], lanes[1]);
+        leaving[rays[0].side()] |= lanes[0];
+        leaving[rays[1].side()] |= lanes[1];
     }
 
     #[inline]
@@ -115,18 +142,8 @@ impl TileSearch {
         );
     }
 
-    #[inline]
-    fn leave(&mut self, scene: &Scene, source: &Source, component: NodeId, dir: Dir, lanes: u32) {
-        if lanes != 0 {
-            self.shine(
-                scene,
-                Beam { source: *source, chunk: chunk_of(source.tile), slot: component.slot(), dir, lanes },
-                false,
-            );
-        }
-    }
-
     /// Carries a beam on from chunk to chunk. One that is `due` has come from the open list.
+    #[inline(never)]
     pub(super) fn shine(&mut self, scene: &Scene, mut beam: Beam, due: bool) {
         let (ground, dir) = (&scene.ground, beam.dir);
         if due {

@@ -21,7 +21,7 @@ use crate::{
 /// Routes that cost up to this are optimal under the abstract heuristic too.
 const SHORT: f64 = 32.0;
 /// The weight on the abstract estimate. Above 1, the search presses on instead of trying ties.
-const GREED: f32 = 1.05;
+const GREED: f32 = 1.065;
 /// A search that need not be optimal expands a node again only if that saves so many tiles.
 const REOPEN_GAIN: f64 = 3.0;
 /// Marks the open list's entries that are beams.
@@ -88,7 +88,7 @@ impl Default for Drift {
 
 impl Drift {
     /// This much is not let off, since on a short route it may well mean a wrong turn.
-    const TOLERATED: f32 = 48.0;
+    const TOLERATED: f32 = 32.0;
 
     #[inline]
     fn note(&mut self, cost: f32, rest: f32) {

@@ -3,7 +3,7 @@
 use bevy::prelude::*;
 
 use super::{cells::Cells, contact::Contact};
-use crate::grid::TileMapping;
+use crate::grid::{TileMapping, coords::count};
 
 /// Agents notice each other within this many times the sum of their radii.
 pub(super) const SENSE: f32 = 1.25;
@@ -114,12 +114,15 @@ impl Crowd {
     /// The agents whose centres lie within `radius` of a position, each with its own. In world units.
     pub fn within(&self, position: Vec2, radius: f32) -> Vec<(Entity, Vec2)> {
         let (center, radius) = (self.mapping.to_tiles(default(), position), radius / self.mapping.tile_size());
+        if !center.is_finite() || radius.is_nan() || radius < 0.0 {
+            return Vec::new();
+        }
         let (mut places, mut first) = (Vec::new(), 0);
         let at = |place: u32| vec2(self.columns.x[place as usize], self.columns.y[place as usize]);
         for tier in &self.tiers {
             let (min, max) = (tier.cells.cell_of(center - radius), tier.cells.cell_of(center + radius));
-            let near = |place: &u32| radius >= 0.0 && at(*place).distance_squared(center) <= radius * radius;
-            if crate::grid::coords::count(IRect { min, max }) > tier.count as u64 {
+            let near = |place: &u32| at(*place).distance_squared(center) <= radius * radius;
+            if count(IRect { min, max }) > tier.count as u64 {
                 places.extend((first..first + tier.count as u32).filter(near));
             } else {
                 let rows = (min.y..=max.y).flat_map(|y| tier.cells.row(ivec2(min.x, y), max.x.abs_diff(min.x) + 1));

@@ -3,7 +3,7 @@
 use bevy::{ecs::batching::BatchingStrategy, prelude::*, utils::Parallel};
 
 use super::{
-    Agent, AgentMotion, AgentStatus, Course, Crowd, FollowFlow, KeepDistance, MoveTo,
+    Agent, AgentMotion, AgentStatus, Crowd, FollowFlow, KeepDistance, MoveTo,
     crowd::Presence,
     events::Report,
     planning,
@@ -15,6 +15,7 @@ use crate::{
     components::TileSet,
     flow::FlowFields,
     grid::{NavGrid, Revision},
+    requests::{Path, PathFailure},
     rules::Mover,
     schedule::{StampedeSystems, Tick},
     table::Table,
@@ -65,7 +66,15 @@ fn stir(_: On<Remove, (Agent, MoveTo, FollowFlow, KeepDistance)>, mut unrest: Re
     unrest.stir();
 }
 
-type Touched = Or<(Changed<Agent>, Changed<Transform>, Changed<Course>, Changed<FollowFlow>, Changed<KeepDistance>)>;
+type Touched = Or<(
+    Changed<Agent>,
+    Changed<Transform>,
+    Changed<MoveTo>,
+    Added<Path>,
+    Added<PathFailure>,
+    Changed<FollowFlow>,
+    Changed<KeepDistance>,
+)>;
 
 fn notice_changes(
     mut unrest: ResMut<Unrest>,

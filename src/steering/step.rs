@@ -119,7 +119,7 @@ pub(super) fn step(stage: &Stage, walker: &mut WalkerItem, mut contact: Contact)
     let travel = (agent.max_speed + motion.knock.abs().element_sum()) * slice.per_unit * slice.seconds;
     if travel > MAX_MOVE {
         parts = (travel / MAX_MOVE + 1.0).min(MAX_PARTS) as u32;
-        slice.seconds /= parts as f32;
+        (slice.seconds, contact.push) = (slice.seconds / parts as f32, contact.push / parts as f32);
     }
     let (plan, turn) = (&motion.plan, (stage.tick ^ (walker.presence.number >> 6)).is_multiple_of(THINK_TICKS));
     let mut due = turn
@@ -140,7 +140,7 @@ pub(super) fn step(stage: &Stage, walker: &mut WalkerItem, mut contact: Contact)
             Outcome::WalkedOut(to) => at = to,
             Outcome::Teleported(to) => (at, jumped) = (to, jumped + to - at),
         }
-        (due, contact.push) = (false, Vec2::ZERO);
+        due = false;
     }
 
     let (position, walls) = (mapping.to_world(mover, at), &walker.motion.plan.walls);
@@ -148,6 +148,11 @@ pub(super) fn step(stage: &Stage, walker: &mut WalkerItem, mut contact: Contact)
     let moved = at != start && (walls.is_open_all_round() || floor(mapping.to_tiles(mover, position)) == floor(at));
     walker.motion.velocity =
         if moved { (at - jumped - start) * (mapping.tile_size() / stage.slice.seconds) } else { Vec2::ZERO };
+    // Until it next reads its field, what remains follows from its own progress.
+    if walker.motion.plan.walls.leeway > 0.0 && walker.path.is_none() {
+        let progress = walker.motion.velocity.dot(walker.motion.plan.facing) * stage.slice.seconds;
+        walker.motion.remaining = walker.motion.remaining.map(|remaining| remaining - progress);
+    }
     if moved && agent.moves_transform {
         walker.transform.translation = mapping.moved_to(walker.transform.translation, position);
     }

@@ -24,6 +24,9 @@ use crate::{
 const SETTLE_AFTER: f32 = 6.0;
 const STUCK_AFTER: f32 = 24.0;
 
+/// How many tiles an agent in the open goes on without thinking.
+const LEEWAY: i32 = 2;
+
 /// What comes of thinking. Points are in tiles.
 pub(super) enum Outcome {
     /// There is a new [`Plan`] to carry out.
@@ -87,7 +90,7 @@ impl Thought<'_, '_, '_> {
             return Outcome::WalkedOut(self.at);
         }
         let margin = (agent.radius * slice.per_unit - f32::from(self.mover.size - 1) / 2.0).clamp(0.05, 0.45);
-        let walls = Walls { tile, open: board.around(tile), moves: self.ground.moves, margin };
+        let walls = Walls { tile, open: board.around(tile), moves: self.ground.moves, margin, leeway: 0.0 };
         let ease = if agent.slowed_by_terrain && board.cost(tile) > 1.0 { 1.0 / board.cost(tile) } else { 1.0 };
         let mut plan = Plan { walls, mover: self.mover, ease, brake: f32::INFINITY, ..default() };
 
@@ -98,6 +101,13 @@ impl Thought<'_, '_, '_> {
                 let in_time =
                     |gap: f32| (1.8 * agent.acceleration * slice.per_unit * gap).sqrt().min(gap / slice.seconds);
                 plan.brake = brake.map_or(f32::INFINITY, in_time);
+                // In the open, with its aim far off, the next few tiles would tell it nothing new.
+                if aim.distance_squared(self.at) > 64.0
+                    && self.walker.keep.is_none()
+                    && board.is_plain_around(tile, LEEWAY + 1)
+                {
+                    plan.walls.leeway = LEEWAY as f32;
+                }
                 if walls.open != Dirs::ALL && self.stage.grid.profile(self.mover.profile).breaks() {
                     self.notice_breakable(plan.facing, margin);
                 }

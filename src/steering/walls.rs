@@ -20,14 +20,16 @@ pub(super) struct Walls {
     pub moves: Moves,
     /// How far its centre should keep from closed tiles; under a half.
     pub margin: f32,
+    /// So many tiles on every side are just as open as this one.
+    pub leeway: f32,
 }
 
 impl Walls {
-    /// Whether a point lies on the tile.
+    /// Whether these are still the walls round a point.
     #[inline(always)]
     pub fn holds(&self, point: Vec2) -> bool {
-        let offset = point - self.tile.as_vec2();
-        (offset.x >= 0.0) & (offset.y >= 0.0) & (offset.x < 1.0) & (offset.y < 1.0)
+        let (offset, end) = (point - self.tile.as_vec2() + self.leeway, 1.0 + 2.0 * self.leeway);
+        (offset.x >= 0.0) & (offset.y >= 0.0) & (offset.x < end) & (offset.y < end)
     }
 
     #[inline(always)]

@@ -32,15 +32,18 @@ fn best_of_five(mut run: impl FnMut() -> (f64, f64)) -> (f64, f64) {
     (0..5).map(|_| run()).fold((f64::INFINITY, 0.0), |best, (time, cost)| (best.0.min(time), cost))
 }
 
-/// For 1,000 routes on lakes2048: the time through the plugin, the sum of their costs, and the time of direct calls.
+/// For 1,000 routes on lakes2048: the time through the plugin in one tick, the sum of their costs,
+/// the time of direct calls, and that through the plugin on the default budget.
 pub fn thousand() -> Vec<f64> {
     let world = World::lakes(2048);
     let (queries, mut app, mut search) = (world.queries(&world.grid(), 1000), game(world.grid()), Search::default());
+    let (budgeted, _) = best_of_five(|| serve(&mut app, &queries));
+    app.world_mut().resource_mut::<StampedeSettings>().search_budget = u64::MAX;
     let (plugin, cost) = best_of_five(|| serve(&mut app, &queries));
     let find = |&[start, goal]: &[IVec2; 2], search: &mut Search| {
         search.find(app.world().resource(), app.world().resource(), RouteQuery::new(start, goal))
     };
-    vec![plugin, cost, least(5, || queries.iter().map(|ends| find(ends, &mut search)).collect::<Vec<_>>())]
+    vec![plugin, cost, least(5, || queries.iter().map(|ends| find(ends, &mut search)).collect::<Vec<_>>()), budgeted]
 }
 
 /// 500 requests from one region to one goal, in one tick and one by one, over several such regions.
@@ -94,16 +97,10 @@ pub fn measure(worlds: &[World]) {
     let (one, two) = (in_child("requests", 1), in_child("requests", 2));
     assert_eq!(one[1], two[1], "the routes differ between thread counts");
     header("What | Time | Against");
-    println!(
-        "| 1,000 requests on lakes2048 | {:.1} ms | {:+.0}% over direct calls |",
-        one[0] / 1000.0,
-        100.0 * (one[0] / one[2] - 1.0)
-    );
-    println!(
-        "| The same on two threads | {:.1} ms | {:.2}× as fast, with the same routes |",
-        two[0] / 1000.0,
-        one[0] / two[0]
-    );
+    for (budget, time) in [("in one tick", 0), ("on the default budget", 3)] {
+        let (over, gain) = (100.0 * (one[time] / one[2] - 1.0), one[time] / two[time]);
+        println!("| 1,000 requests on lakes2048, {budget} | {:.1} ms | {over:+.0}% over direct calls; {gain:.2}× as fast on two threads |", one[time] / 1000.0);
+    }
     if let Some(world) = worlds.iter().max_by_key(|world| world.size.element_product()) {
         let (together, apart) = sharing(world);
         println!(

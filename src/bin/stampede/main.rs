@@ -6,13 +6,11 @@ mod draw;
 mod landscape;
 mod menu;
 mod scenes;
+mod timing;
 
 use std::{path::PathBuf, process::ExitCode};
 
-use bevy::{
-    diagnostic::{FrameTimeDiagnosticsPlugin, LogDiagnosticsPlugin},
-    prelude::*,
-};
+use bevy::{diagnostic::FrameTimeDiagnosticsPlugin, prelude::*, winit::WinitPlugin};
 use bevy_stampede::{
     maps::LetterMap,
     panel::{PanelPlugin, bevy_egui::EguiPlugin},
@@ -38,9 +36,9 @@ struct Args {
     /// A Moving AI map to use in place of generated land, in lakes, race, flow and stampede
     #[arg(long, value_name = "FILE")]
     map: Option<PathBuf>,
-    /// Log the frame time and the crate's diagnostics every second
-    #[arg(long)]
-    log_times: bool,
+    /// Draw so many frames with no window, and print how long they took
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..))]
+    time_frames: Option<u32>,
 }
 
 fn main() -> ExitCode {
@@ -55,18 +53,19 @@ fn main() -> ExitCode {
     };
     let window = Window { title: "bevy_stampede".into(), resolution: (1280, 720).into(), ..default() };
     let mut app = App::new();
-    app.add_plugins(DefaultPlugins.set(WindowPlugin { primary_window: Some(window), ..default() }))
-        .add_plugins((
-            EguiPlugin::default(),
-            StampedePlugins::default(),
-            PanelPlugin,
-            FrameTimeDiagnosticsPlugin::default(),
-        ))
-        .insert_resource(landscape)
-        .insert_state(args.scene)
-        .add_plugins((camera::plugin, brush::plugin, draw::plugin, menu::plugin, scenes::plugin));
-    if args.log_times {
-        app.add_plugins(LogDiagnosticsPlugin::default());
-    }
+    let plugins = DefaultPlugins.set(WindowPlugin { primary_window: Some(window), ..default() });
+    match args.time_frames {
+        Some(frames) => app.add_plugins((plugins.disable::<WinitPlugin>(), timing::plugin(frames as usize))),
+        None => app.add_plugins(plugins),
+    };
+    app.add_plugins((
+        EguiPlugin::default(),
+        StampedePlugins::default(),
+        PanelPlugin,
+        FrameTimeDiagnosticsPlugin::default(),
+    ))
+    .insert_resource(landscape)
+    .insert_state(args.scene)
+    .add_plugins((camera::plugin, brush::plugin, draw::plugin, menu::plugin, scenes::plugin));
     if app.insert_resource(args).run().is_success() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -49,7 +49,7 @@ fn setup(mut stage: Stage) {
         agent,
         figure: Figure { radius: 0.7, ..Figure::biter(Tint::Orange) },
     });
-    stage.present(board, &[Layer::Arrows, Layer::Distance, Layer::Trails], brush(Tool::Wall, 0), 200_000);
+    stage.present(board, &[Layer::Arrows, Layer::Distance, Layer::Trails], brush(Tool::Point, 0), 200_000);
 }
 
 /// Walls, ponds and two sealed yards. Returns a place for the goal.

@@ -91,7 +91,7 @@ fn setup(mut stage: Stage) {
         view,
         &[Layer::AbstractNodes, Layer::Open, Layer::Closed, Layer::Paths],
         brush(Tool::Landfill, 4),
-        400,
+        600,
     );
 }
 

@@ -44,7 +44,7 @@ fn setup(mut stage: Stage) {
         agent,
         figure,
     });
-    stage.present(world, &[], brush(Tool::Wall, 8), 200_000);
+    stage.present(world, &[], brush(Tool::Point, 8), 200_000);
     // The whole field within a few frames.
     stage.commands.insert_resource(StampedeSettings { flow_budget: 1_000_000, ..default() });
 }
