@@ -69,6 +69,7 @@ pub struct FlowField {
     opened: bool,
     rescout: bool,
     passes: u64,
+    goal_moves: u32,
     /// The most pages that it may hold.
     room: usize,
 }
@@ -164,6 +165,11 @@ impl FlowField {
     /// How many passes have finished.
     pub(crate) fn passes(&self) -> u64 {
         self.passes
+    }
+
+    /// How often the goal that readers see has changed.
+    pub(crate) fn goal_moves(&self) -> u32 {
+        self.goal_moves
     }
 
     /// Whether the next pass is about to begin, and needs to know every tile that is still wanted.
@@ -286,6 +292,9 @@ impl FlowField {
             let number = sheet.pages.entry(chunk, || None);
             sheet.pages[number] = page;
         }
+        let moved =
+            self.shown.query.goal != self.query.goal || self.scout.substitutes.len() < self.shown.substitutes.len();
+        self.goal_moves = self.goal_moves.wrapping_add(moved.into());
         (self.shown.query, self.shown.substitutes) = (self.query.clone(), self.scout.substitutes.clone());
         self.opened |= self.solver.cramped;
         (self.in_pass, self.passes) = (false, self.passes + 1);

@@ -2,6 +2,7 @@
 
 mod arrows;
 mod field;
+mod fields;
 mod plugin;
 mod scout;
 mod sheet;
@@ -9,7 +10,4 @@ mod solver;
 mod wave;
 
 pub(crate) use self::{arrows::Heading, plugin::FlowPlugin};
-pub use self::{
-    field::FlowField,
-    plugin::{FlowFields, FlowGoal},
-};
+pub use self::{field::FlowField, fields::FlowFields, plugin::FlowGoal};

@@ -4,6 +4,7 @@ mod beeline;
 mod destination;
 mod driver;
 mod ends;
+mod finish;
 mod goal;
 mod guide;
 mod jumps;
@@ -12,6 +13,7 @@ mod open;
 mod query;
 mod range;
 mod route;
+mod run;
 mod smooth;
 mod tiles;
 mod trace;
@@ -25,4 +27,4 @@ pub use self::{
     route::{NoRoute, Route},
     trace::{SearchStats, TracedNode},
 };
-pub(crate) use self::{driver::Barrier, ends::footholds, route::breakables};
+pub(crate) use self::{ends::footholds, route::breakables, run::Barrier};

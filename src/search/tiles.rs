@@ -13,7 +13,7 @@ use super::{
 use crate::{
     budget::Budget,
     components::{Graph, NodeId, TileSet},
-    grid::{Board, Ground, Slot, coords::chunk_of},
+    grid::{Board, Ground, LinkId, Slot, coords::chunk_of},
     rules::Dir,
     table::Table,
 };
@@ -193,7 +193,7 @@ impl TileSearch {
                     // A link that has gone leaves a leg that fails its check.
                     stops.push(Stop {
                         tile,
-                        leg: Leg::Link(hop.map_or(crate::grid::LinkId::GONE, |hop| hop.link)),
+                        leg: Leg::Link(hop.map_or(LinkId::GONE, |hop| hop.link)),
                         cost: hop.map_or(0.0, |hop| hop.cost.into()),
                     });
                 }

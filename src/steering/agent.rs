@@ -152,6 +152,9 @@ pub(super) struct Mind {
     pub slot: Slot,
     /// The same for agents that share a goal; zero for one that has none.
     pub party: u32,
+    /// How often its field's goal has moved, and had when it arrived.
+    pub goal_moves: u32,
+    pub arrived_after: u32,
     /// The least distance that has remained.
     pub best: f32,
 }

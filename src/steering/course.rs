@@ -8,7 +8,7 @@ use super::follow::{Intent, Next};
 use crate::{
     grid::{Ground, Revision, floor},
     hash::Hasher,
-    search::{Barrier, NoRoute, Route, RouteQuery},
+    search::{Barrier, Goal, NoRoute, Route, RouteQuery},
 };
 
 /// A number that agents with the same goal share. It is even, and never zero.
@@ -41,9 +41,9 @@ pub struct Course {
     pub(super) spot: Option<Vec2>,
     /// What it last asked, and what it wants now.
     pub(super) asked: RouteQuery,
-    pub(super) goal: crate::search::Goal,
+    pub(super) goal: Goal,
     /// The goal that the route leads to.
-    pub(super) planned: crate::search::Goal,
+    pub(super) planned: Goal,
     pub(super) need: Need,
     pub(super) pending: Need,
     pub(super) failure: Option<NoRoute>,
@@ -78,6 +78,13 @@ impl Course {
         }
         self.next = usize::from(route.waypoints.len() > 1);
         self.route = route;
+    }
+
+    /// About what remains of the route's cost, from the start of the leg that the agent is on.
+    pub(super) fn rough_cost_ahead(&self) -> f32 {
+        let [whole, ahead] =
+            [0, self.next.saturating_sub(1)].map(|waypoint| self.lengths.get(waypoint).copied().unwrap_or(0.0));
+        self.route.cost * ahead / whole.max(1.0)
     }
 
     pub(super) fn want(&mut self, need: Need) {

@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use crate::{grid::LinkId, search::NoRoute};
+use crate::{grid::LinkId, rules::Mover, search::NoRoute};
 
 /// An agent has reached its goal, or the crowd at its goal.
 #[derive(EntityEvent, Clone, Copy, Debug, PartialEq)]
@@ -52,5 +52,5 @@ pub(super) enum Report {
     Failed(MoveFailed),
     Link(LinkReached),
     Obstructed(Obstructed),
-    Wants(Entity, crate::rules::Mover, IVec2),
+    Wants(Entity, Mover, IVec2),
 }

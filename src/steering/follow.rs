@@ -74,7 +74,7 @@ pub(super) fn read_field(
             *heading = Heading::Stay { partial: false };
         }
     }
-    mind.tile = tile;
+    (mind.tile, mind.goal_moves) = (tile, field.goal_moves());
     mind.arrow = reading.map(|(heading, _)| heading);
     motion.remaining = reading.map(|(_, distance)| distance * grid.mapping.tile_size());
     missing

@@ -10,6 +10,7 @@ mod follow;
 mod orders;
 mod planning;
 mod plugin;
+mod progress;
 mod step;
 mod stride;
 mod think;

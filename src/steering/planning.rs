@@ -110,7 +110,7 @@ fn may_gain(grid: &NavGrid, course: &Course, openings: &[IRect]) -> bool {
         return false;
     };
     let ground = grid.ground(course.asked.mover);
-    let enough = f64::from(course.route.cost) * CLEARLY_BETTER / f64::from(ground.cheapest);
+    let enough = f64::from(course.rough_cost_ahead()) * CLEARLY_BETTER / f64::from(ground.cheapest);
     let via = |area: &IRect| [here, end].map(|tile| gap(single(tile), *area).as_dvec2().length());
     let has_links = grid.hops().next().is_some();
     openings.iter().map(via).any(|[there, on]| there + on < enough || (has_links && there < enough))
@@ -179,15 +179,7 @@ pub(super) fn ask(
             course.want(Need::Better);
         }
         // One that has no route, and has been moved since it asked, may have one from where it is now.
-        if review
-            && course.failure.is_some()
-            && gap(
-                single(start.clamp(NavGrid::BOUNDS.min, NavGrid::BOUNDS.max)),
-                single(course.asked.start.clamp(NavGrid::BOUNDS.min, NavGrid::BOUNDS.max)),
-            )
-            .max_element()
-                > 1
-        {
+        if review && course.failure.is_some() && start.chebyshev_distance(course.asked.start) > 1 {
             course.want(Need::Fresh);
         }
 

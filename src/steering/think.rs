@@ -1,11 +1,10 @@
-//! An agent's decisions: where to head, when it has arrived, and when it is stuck.
+//! An agent's decisions: where to head from the tile that it is on.
 
 use bevy::prelude::*;
 
 use super::{
-    AgentStatus, Arrived, FollowFlow, LinkReached, MoveFailed, Obstructed,
+    AgentStatus, FollowFlow,
     contact::Contact,
-    course::Need,
     events::Report,
     follow::{self, Intent, Next},
     step::{Stage, WalkerItem},
@@ -16,13 +15,8 @@ use crate::{
     flow::Heading,
     grid::{Exceptions, Ground, NavGrid, Patches, chunk_of, floor},
     rules::{Dirs, Mover},
-    search::{NoRoute, breakables, footholds},
+    search::{NoRoute, footholds},
 };
-
-/// Progress is timed in the tiles that an agent could have walked. After so many without any, one
-/// that touches an agent that has arrived joins it, and any other is stuck.
-const SETTLE_AFTER: f32 = 6.0;
-const STUCK_AFTER: f32 = 24.0;
 
 /// How many tiles an agent in the open goes on without thinking.
 const LEEWAY: i32 = 2;
@@ -36,14 +30,14 @@ pub(super) enum Outcome {
     Teleported(Vec2),
 }
 
-struct Thought<'a, 'w, 's> {
-    stage: &'a Stage<'a>,
-    walker: &'a mut WalkerItem<'w, 's>,
-    ground: Ground<'a>,
-    mover: Mover,
-    contact: Contact,
-    at: Vec2,
-    status: AgentStatus,
+pub(super) struct Thought<'a, 'w, 's> {
+    pub stage: &'a Stage<'a>,
+    pub walker: &'a mut WalkerItem<'w, 's>,
+    pub ground: Ground<'a>,
+    pub mover: Mover,
+    pub contact: Contact,
+    pub at: Vec2,
+    pub status: AgentStatus,
 }
 
 /// Renews the plan and the status of an agent at `at`.
@@ -165,7 +159,10 @@ impl Thought<'_, '_, '_> {
         let due =
             tile != mind.tile || mind.version != stage.fields.version || walker.keep.is_some() || walker.is_obstacle;
         // One that the game carries along a link keeps to it until it is at the far end.
-        let carried = matches!((self.status, mind.arrow), (AgentStatus::AtLink(_), Some(Heading::Link(hop))) if hop.to != tile && stage.grid.link(hop.link).is_some());
+        let carried = match (self.status, mind.arrow) {
+            (AgentStatus::AtLink(link), Some(Heading::Link(hop))) => hop.to != tile && stage.grid.link(link).is_some(),
+            _ => false,
+        };
         if (due && !carried) || mind.arrow.is_none() {
             mind.version = stage.fields.version;
             let entry = stage.fields.entry(goal, self.mover);
@@ -191,117 +188,7 @@ impl Thought<'_, '_, '_> {
         })
     }
 
-    /// Sets the status, and decides between going on and resting. `stride` is how far it can walk now.
-    #[inline]
-    fn judge(&mut self, Intent { next, remaining }: Intent, stride: f32) -> Next {
-        let (entity, mapping) = (self.walker.entity, &self.stage.grid.mapping);
-        if self.walker.follow.is_none() || remaining.is_none() {
-            self.walker.motion.remaining = remaining.map(|remaining| remaining * mapping.tile_size());
-        }
-        match next {
-            Next::Go { .. } => return self.judge_progress(next, remaining.unwrap_or(0.0), stride),
-            Next::Idle => self.status = AgentStatus::Idle,
-            Next::Wait => self.status = AgentStatus::Waiting,
-            Next::Fail(reason) => self.fail(reason),
-            Next::Rest { partial } => self.arrive(partial, remaining.unwrap_or(0.0)),
-            Next::Link(link, to) => {
-                if std::mem::replace(&mut self.status, AgentStatus::AtLink(link)) != AgentStatus::AtLink(link) {
-                    self.stage.report(
-                        (self.walker.presence.number, self.walker.entity),
-                        Report::Link(LinkReached { entity, link, to: mapping.stand_on(self.mover, to) }),
-                    );
-                }
-            }
-        }
-        next
-    }
-
-    #[inline]
-    fn judge_progress(&mut self, go: Next, remaining: f32, stride: f32) -> Next {
-        let (motion, keeps_distance) = (&mut *self.walker.motion, self.walker.keep.is_some());
-        let mind = &mut *self.walker.mind;
-        if self.status == AgentStatus::Arrived {
-            // Pushed by others it stays arrived; it sets off when its goal has moved away, or it has been moved.
-            let pushed = self.contact.push != Vec2::ZERO;
-            let left_behind = remaining > mind.best + if pushed || self.contact.meets_party { 6.0 } else { 1.2 };
-            if !left_behind && !keeps_distance {
-                mind.best = if pushed { remaining } else { mind.best.min(remaining) };
-                return Next::Idle;
-            }
-        }
-        if !self.status.is_active() || remaining < mind.best - 0.2 || remaining > mind.best + 4.0 {
-            (mind.best, motion.stall) = (remaining, 0.0);
-        }
-        if self.contact.meets_party && !keeps_distance {
-            // Waiting in a queue does not count: the time runs from when it meets its party.
-            if self.status == AgentStatus::Stuck || motion.stall > SETTLE_AFTER + 2.0 * stride + 1.0 {
-                motion.stall = SETTLE_AFTER / 2.0;
-            }
-            if motion.stall > SETTLE_AFTER && self.walker.path.as_ref().is_none_or(|(_, course)| course.is_current()) {
-                self.arrive(self.walker.path.as_ref().is_some_and(|(_, course)| course.route.partial), remaining);
-                return Next::Idle;
-            }
-        }
-        let stuck = motion.stall > STUCK_AFTER
-            && (self.status == AgentStatus::Stuck || motion.velocity.length() < 0.25 * self.walker.agent.max_speed);
-        if let Some((_, course)) = &mut self.walker.path
-            && !matches!(self.status, AgentStatus::Obstructed(_))
-            && (motion.stall - stride) % STUCK_AFTER < SETTLE_AFTER / 2.0
-            && motion.stall % STUCK_AFTER >= SETTLE_AFTER / 2.0
-            && course.ahead().first().is_none_or(|next| self.ground.line_cost(floor(self.at), *next).is_none())
-        {
-            course.want(Need::Fresh);
-        }
-        let obstructed = matches!(self.status, AgentStatus::Obstructed(obstacle) if motion.stall > stride && self.stage.grid.footprint(obstacle).is_some());
-        if !obstructed {
-            self.status = if stuck { AgentStatus::Stuck } else { AgentStatus::Moving };
-        }
-        go
-    }
-
-    fn arrive(&mut self, partial: bool, remaining: f32) {
-        self.walker.mind.best = remaining;
-        if std::mem::replace(&mut self.status, AgentStatus::Arrived) != AgentStatus::Arrived {
-            let queued = self.walker.path.as_ref().map_or(0, |(order, _)| order.queue.len());
-            self.stage.report(
-                (self.walker.presence.number, self.walker.entity),
-                Report::Arrived(Arrived { entity: self.walker.entity, partial, queued }),
-            );
-        }
-    }
-
-    fn fail(&mut self, reason: NoRoute) {
-        if !matches!(std::mem::replace(&mut self.status, AgentStatus::Unreachable(reason)), AgentStatus::Unreachable(_))
-        {
-            self.stage.report(
-                (self.walker.presence.number, self.walker.entity),
-                Report::Failed(MoveFailed { entity: self.walker.entity, reason }),
-            );
-        }
-    }
-
-    /// Reports the breakable obstacle that it is walking into, if any.
-    #[cold]
-    fn notice_breakable(&mut self, facing: Vec2, margin: f32) {
-        if matches!(self.status, AgentStatus::Obstructed(_)) || self.walker.motion.stall < 1.5 {
-            return;
-        }
-        let reach = facing.signum()
-            * (margin + 0.2)
-            * Vec2::select(facing.abs().cmpgt(Vec2::splat(0.1)), Vec2::ONE, Vec2::ZERO);
-        let planning = self.stage.grid.ground(self.mover);
-        let tiles = [reach.with_y(0.0), reach.with_x(0.0), reach].map(|offset| floor(self.at + offset));
-        let found = tiles
-            .into_iter()
-            .filter(|tile| !self.ground.is_open(*tile))
-            .flat_map(|tile| breakables(planning, tile))
-            .next();
-        if let Some(obstacle) = found {
-            self.status = AgentStatus::Obstructed(obstacle);
-            self.stage.report(
-                (self.walker.presence.number, self.walker.entity),
-                Report::Obstructed(Obstructed { entity: self.walker.entity, obstacle }),
-            );
-        }
+    pub fn report(&self, report: Report) {
+        self.stage.report((self.walker.presence.number, self.walker.entity), report);
     }
 }

@@ -96,6 +96,22 @@ fn a_crowd_that_has_arrived_follows_its_goal() {
     assert!(places(&game, &agents).iter().all(|place| place.distance(center(70, 40)) < 10.0));
 }
 
+#[test]
+fn a_packed_crowd_keeps_up_with_a_goal_that_creeps_away() {
+    for by in BOTH {
+        let mut game = Game::new(plain(100, 60));
+        let (agents, flag) = (block(&mut game, IRect::new(10, 20, 19, 29)), game.spawn(on(30, 25)));
+        send(&mut game, by, &agents, flag);
+        game.arrive(&agents, 1000);
+        for x in 31..60 {
+            game.entity(flag).insert(on(x, 25));
+            game.run(40);
+        }
+        game.arrive(&agents, 1200);
+        assert!(places(&game, &agents).iter().all(|place| place.distance(center(59, 25)) < 11.0), "{by:?}");
+    }
+}
+
 /// Walks one agent down a corridor past another, and returns where each ends up.
 fn meet(walker: Agent, stander: Agent, width: i32) -> (AgentStatus, Vec2) {
     let mut game = Game::new(plain(40, width));

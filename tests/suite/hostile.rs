@@ -189,18 +189,17 @@ fn no_component_or_setting_panics_or_spreads_nan() {
                 },
                 places[3],
             ));
+            let mut orders = game.entity(agent);
             match junk.pick(&[0, 1, 2, 3]) {
-                0 => game.entity(agent).insert(MoveTo {
+                0 => orders.insert(MoveTo {
                     options: junk.options(),
                     caution,
                     priority,
                     ..MoveTo::new(junk.destination())
                 }),
-                1 => {
-                    game.entity(agent).insert((FollowFlow(goal), KeepDistance { min: junk.float(), max: junk.float() }))
-                }
-                2 => game.entity(agent).insert(FollowFlow(goal)),
-                _ => game.entity(agent).insert(FollowFlow(bystander)),
+                1 => orders.insert((FollowFlow(goal), KeepDistance { min: junk.float(), max: junk.float() })),
+                2 => orders.insert(FollowFlow(goal)),
+                _ => orders.insert(FollowFlow(bystander)),
             };
             game.entity(agent).get_mut::<AgentMotion>().unwrap().knock_back(junk.point());
             let (search_budget, flow_budget) = (junk.pick(&[0, 1, 9999, u64::MAX]), junk.pick(&[0, 1, 9999, u64::MAX]));
