@@ -56,12 +56,17 @@ fn every_request_gets_one_right_answer_and_no_agent_walks_into_a_wall() {
                 9 if agents.len() > 20 => game.entity(agents.remove(0)).despawn(),
                 _ => {}
             }
-            let outside: Vec<_> =
-                agents.iter().copied().filter(|agent| game.grid().is_open(mover, under(game.at(*agent)))).collect();
+            // To an agent, what can be broken is a wall until it has been.
+            let is_free = |game: &Game, agent: &Entity| {
+                let tile = under(game.at(*agent));
+                let body =
+                    |area: &IRect| IRect { min: area.min - model.size / 2, max: area.max + (model.size - 1) / 2 };
+                let mut walls = model.obstacles.iter().filter(|(.., passage)| passage.open_to.is_empty());
+                game.grid().is_open(mover, tile) && !walls.any(|(_, area, _)| body(area).contains(tile))
+            };
+            let outside: Vec<_> = agents.iter().copied().filter(|agent| is_free(&game, agent)).collect();
             game.update();
-            outside.iter().for_each(|agent| {
-                assert!(game.grid().is_open(mover, under(game.at(*agent))), "{agent} is at {}", game.at(*agent))
-            });
+            outside.iter().for_each(|agent| assert!(is_free(&game, agent), "{agent} is at {}", game.at(*agent)));
 
             let (found, failed) = (game.take_heard::<PathFound>(), game.take_heard::<PathFailed>());
             for asker in found
