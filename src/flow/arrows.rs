@@ -75,6 +75,13 @@ impl FlowField {
         })
     }
 
+    /// Whether the arrows from a tile lead to one that only stands in for the goal.
+    pub(crate) fn ends_short(&self, grid: &NavGrid, tile: IVec2) -> bool {
+        let (substitutes, way) =
+            (&self.shown.substitutes, std::iter::successors(Some(tile), |tile| self.next(grid, *tile)));
+        !substitutes.is_empty() && way.last().is_some_and(|end| substitutes.contains(&end))
+    }
+
     /// The neighbour that is furthest from the goal, if any is further than this tile.
     pub(crate) fn away(&self, grid: &NavGrid, tile: IVec2) -> Option<IVec2> {
         self.read(grid, tile, |view, distance| {

@@ -292,8 +292,8 @@ impl FlowField {
             let number = sheet.pages.entry(chunk, || None);
             sheet.pages[number] = page;
         }
-        let moved =
-            self.shown.query.goal != self.query.goal || self.scout.substitutes.len() < self.shown.substitutes.len();
+        let dropped = self.shown.substitutes.iter().any(|tile| !self.scout.substitutes.contains(tile));
+        let moved = self.shown.query.goal != self.query.goal || dropped;
         self.goal_moves = self.goal_moves.wrapping_add(moved.into());
         (self.shown.query, self.shown.substitutes) = (self.query.clone(), self.scout.substitutes.clone());
         self.opened |= self.solver.cramped;

@@ -6,7 +6,14 @@ use super::{
     run::{Answer, Barrier, Phase, Run},
     smooth::smooth,
 };
-use crate::{budget::Budget, components::ChunkComponents, grid::Ground};
+use crate::{
+    budget::Budget,
+    components::ChunkComponents,
+    grid::{
+        Ground,
+        coords::{chunk_of, grown, points, row_major, single},
+    },
+};
 
 /// After so many routes were spoilt by edits, the next is mended and not searched anew.
 const RESTARTS: u32 = 2;
@@ -15,6 +22,11 @@ impl Run {
     /// At a cap: fails, or settles for the node nearest to the goal.
     pub fn give_up(&mut self, query: &RouteQuery, ground: Ground, budget: &mut Budget) -> Answer {
         let nodes = &self.tiles.nodes;
+        let mut near: Vec<_> = nodes.iter().map(|(tile, _)| chunk_of(tile)).chain([chunk_of(query.start)]).collect();
+        near.sort_unstable_by_key(row_major);
+        near.dedup();
+        self.barrier = Barrier::Around(near.into_iter().flat_map(|chunk| points(grown(single(chunk), 1, 1))).collect());
+
         let merit = |number: &u32| (query.goal.distance(query.mover, nodes.key(*number)), nodes[*number].cost);
         let candidates = (0..nodes.len() as u32).filter(|_| query.options.partial);
         let nearest = candidates.min_by(|a, b| merit(a).partial_cmp(&merit(b)).unwrap_or(std::cmp::Ordering::Equal));

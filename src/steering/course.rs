@@ -87,6 +87,14 @@ impl Course {
         self.route.cost * ahead / whole.max(1.0)
     }
 
+    /// For an agent that would stop here: whether it may, or else it asks for a route to where the goal is now.
+    pub(super) fn may_end(&mut self) -> bool {
+        if !self.is_current() && self.pending == Need::None {
+            self.want(Need::Fresh);
+        }
+        self.is_current()
+    }
+
     pub(super) fn want(&mut self, need: Need) {
         self.need = self.need.max(need);
     }
@@ -128,7 +136,7 @@ impl Course {
                 let reached = gap < if crowded { 0.5 } else { 0.05 } || (self.spot.is_none() && floor(at) == floor(to));
                 if reached {
                     return Intent {
-                        next: if self.is_current() { Next::Rest { partial: self.route.partial } } else { Next::Wait },
+                        next: if self.may_end() { Next::Rest { partial: self.route.partial } } else { Next::Wait },
                         remaining,
                     };
                 }

@@ -96,6 +96,7 @@ pub struct FollowFlow(#[entities] pub Entity);
 /// Has an agent with [`FollowFlow`] stay between two distances from the goal, as its field
 /// measures them, in world units.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[component(on_remove = read_field_anew)]
 #[reflect(Component)]
 pub struct KeepDistance {
     /// Nearer than this, it backs away.
@@ -124,15 +125,21 @@ fn drop_path(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) 
     });
 }
 
-fn take_up_field(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let Some(party) = world.get::<FollowFlow>(entity).map(|follow| party(follow.0)) else { return };
-    let Some(mut mind) = world.get_mut::<Mind>(entity).filter(|mind| mind.party != party) else { return };
-    mind.set_off();
-    mind.party = party;
-    if let Some(mut motion) = world.get_mut::<AgentMotion>(entity) {
-        motion.plan.steady = false;
+fn take_up_field(mut world: DeferredWorld, context: HookContext) {
+    let Some(party) = world.get::<FollowFlow>(context.entity).map(|follow| party(follow.0)) else { return };
+    if let Some(mut mind) = world.get_mut::<Mind>(context.entity).filter(|mind| mind.party != party) {
+        mind.party = party;
+        read_field_anew(world, context);
     }
-    if let Some(mut status) = world.get_mut::<AgentStatus>(entity) {
+}
+
+fn read_field_anew(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    let Ok(mut agent) = world.get_entity_mut(entity) else { return };
+    if let Ok((_, mut mind, mut motion, mut status)) =
+        agent.get_components_mut::<(&FollowFlow, &mut Mind, &mut AgentMotion, &mut AgentStatus)>()
+    {
+        mind.set_off();
+        motion.plan.steady = false;
         status.set_if_neq(AgentStatus::Waiting);
     }
 }

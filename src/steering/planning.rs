@@ -16,7 +16,7 @@ use crate::{
     influence::InfluenceMaps,
     requests::{Path, PathFailure, PathRequest},
     rules::Mover,
-    search::{Barrier, Place, Route, RouteQuery, SearchOptions},
+    search::{Barrier, Goal, Place, Route, RouteQuery, SearchOptions},
 };
 
 /// How often an agent thinks about short cuts and changed influence.
@@ -152,27 +152,24 @@ pub(super) fn ask(
         }
         let start = grid.mapping.tile_for(mover, from);
         let options = SearchOptions { ignore: order.options.ignore.or(is_obstacle.then_some(entity)), ..order.options };
-        if !calm {
+        if !calm || !course.is_current() {
             let goal = order.to.goal(&grid, &whereabouts, mover).unwrap_or_default();
             let spot = match order.to.places[..] {
                 [Place::Point(point)] if order.to.radius <= 0.0 => Some(grid.mapping.to_tiles(mover, point)),
                 _ => None,
             };
-            // A goal that has moved a little, for how far off it is, does not change the way much.
-            let (drift, distance) = (goal.drift(&course.asked.goal), goal.distance(mover, start));
-            let walking = status.is_active() && !course.ahead().is_empty();
-            if course.is_added()
-                || mover != course.asked.mover
-                || !same(options, course.asked.options)
-                || drift > (distance / 2.0).max(16.0)
-            {
-                course.want(Need::Urgent);
-            } else if drift > if walking { distance / 8.0 } else { 0.0 } {
-                course.want(Need::Fresh);
-            }
-            if course.goal != goal || course.spot != spot {
-                (course.goal, course.spot) = (goal, spot);
-            }
+            // A new order to one that is done must end in an event of its own.
+            let done = matches!(*status, AgentStatus::Arrived | AgentStatus::Unreachable(_));
+            let reordered =
+                order.is_changed() && (course.goal != goal || course.spot != spot.filter(|spot| spot.is_finite()));
+            let other_rules = mover != course.asked.mover || !same(options, course.asked.options);
+            let need = if course.is_added() || other_rules || (done && reordered) {
+                Need::Urgent
+            } else {
+                need_for(&goal, start, &course, *status)
+            };
+            course.want(need);
+            (course.goal, course.spot) = (goal, spot.filter(|spot| spot.is_finite()));
         }
         let danger = order.caution.and_then(|caution| influence.danger(caution));
         if (review || order.is_changed()) && status.is_active() && danger != course.asked.danger {
@@ -198,6 +195,21 @@ pub(super) fn ask(
         let request =
             PathRequest { from, to: order.to.clone(), mover, options, caution: order.caution, what_if: None, priority };
         commands.entity(entity).try_insert(request);
+    }
+}
+
+/// How much an agent at `start` needs a new path, now that its goal is `goal`.
+fn need_for(goal: &Goal, start: IVec2, course: &Course, status: AgentStatus) -> Need {
+    let known = if course.pending > Need::Better { &course.asked.goal } else { &course.planned };
+    let (drift, distance) = (goal.drift(known), goal.distance(course.asked.mover, start));
+    // A goal that has moved a little, for how far off it is, does not change the way much.
+    let walking = status == AgentStatus::Moving && !course.ahead().is_empty();
+    if drift.is_infinite() || drift > (distance / 2.0).max(16.0) {
+        Need::Urgent
+    } else if drift > if walking { distance / 8.0 } else { 0.0 } {
+        Need::Fresh
+    } else {
+        Need::None
     }
 }
 
@@ -228,7 +240,16 @@ pub(super) fn adopt(
         {
             continue;
         }
-        let moved = course.planned != course.asked.goal || course.route.partial;
+        // Of several tiles that are equally near to a goal that is cut off, any will do.
+        let shortfall = |route: &Route| {
+            route
+                .waypoints
+                .last()
+                .filter(|_| route.partial)
+                .map(|end| course.planned.distance(course.asked.mover, *end))
+        };
+        let moved = course.planned != course.asked.goal
+            || shortfall(&course.route) != path.and_then(|path| shortfall(&path.route));
         course.planned = course.asked.goal.clone();
         course.set_route(path.map(|path| path.route.clone()).unwrap_or_default());
         course.failure = failure.map(|failure| failure.reason);

@@ -63,8 +63,8 @@ impl Thought<'_, '_, '_> {
             if self.status == AgentStatus::Stuck || motion.stall > SETTLE_AFTER + 2.0 * stride + 1.0 {
                 motion.stall = SETTLE_AFTER / 2.0;
             }
-            if motion.stall > SETTLE_AFTER && self.walker.path.as_ref().is_none_or(|(_, course)| course.is_current()) {
-                self.arrive(self.walker.path.as_ref().is_some_and(|(_, course)| course.route.partial), remaining);
+            if motion.stall > SETTLE_AFTER && self.walker.path.as_mut().is_none_or(|(_, course)| course.may_end()) {
+                self.arrive(self.ends_short(), remaining);
                 return Next::Idle;
             }
         }
@@ -85,6 +85,13 @@ impl Thought<'_, '_, '_> {
             self.status = if stuck { AgentStatus::Stuck } else { AgentStatus::Moving };
         }
         go
+    }
+
+    /// Whether its way leads only as near to its goal as can be.
+    fn ends_short(&self) -> bool {
+        let field = self.walker.follow.and_then(|follow| self.stage.fields.entry(follow.0, self.mover));
+        let on_field = field.is_some_and(|entry| entry.field.ends_short(self.stage.grid, floor(self.at)));
+        on_field || self.walker.path.as_ref().is_some_and(|(_, course)| course.route.partial)
     }
 
     fn arrive(&mut self, partial: bool, remaining: f32) {

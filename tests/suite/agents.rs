@@ -338,3 +338,56 @@ fn an_agent_flees_or_keeps_its_distance() {
         [coward, near, far].map(distance)
     );
 }
+
+#[test]
+fn a_small_change_of_order_is_carried_out_and_every_order_ends_in_an_event() {
+    let mut grid = plain(120, 20);
+    grid.fill(IRect::new(100, 15, 110, 19), Terrain::WATER);
+    let (mut game, agent) = walker(grid, By::Path, default(), ivec2(2, 2), ivec2(100, 2));
+    game.run(10);
+    game.entity(agent).insert(MoveTo::point(center(100, 7)));
+    game.arrive(&[agent], 800);
+    assert_eq!(game.tile(agent), ivec2(100, 7));
+
+    for order in
+        [MoveTo::point(center(102, 7)).within(5.0), MoveTo::point(center(101, 16)), MoveTo::point(center(103, 16))]
+    {
+        game.entity(agent).insert(order);
+        game.run(5);
+    }
+    assert_eq!((game.heard::<Arrived>().len(), game.heard::<MoveFailed>().len()), (2, 2));
+}
+
+#[test]
+fn a_chaser_stops_as_soon_as_its_prey_is_gone() {
+    for by in BOTH {
+        let mut game = Game::new(plain(200, 9));
+        let (agent, prey) = (game.spawn((Agent::default(), on(2, 2))), game.spawn(on(190, 2)));
+        send(&mut game, by, &[agent], prey);
+        game.run(30);
+        game.entity(prey).despawn();
+        game.run_until(20, |game| game.status(agent) == AgentStatus::Unreachable(NoRoute::GoalGone));
+    }
+}
+
+#[test]
+fn an_agent_that_no_longer_keeps_its_distance_closes_in() {
+    let (mut game, agent) = walker(plain(40, 9), By::Field, default(), ivec2(2, 2), ivec2(30, 2));
+    game.entity(agent).insert(KeepDistance { min: 8.0, max: 10.0 });
+    game.run(400);
+    assert_eq!(game.tile(agent).x, 20);
+    game.entity(agent).remove::<KeepDistance>();
+    game.arrive(&[agent], 200);
+    assert_eq!(game.tile(agent).x, 30);
+}
+
+#[test]
+fn an_agent_that_gave_up_tries_again_when_a_short_way_opens() {
+    let (mut game, mut order) = (Game::new(two_gaps()), MoveTo::point(center(105, 55)));
+    order.options.max_cost = Some(30.0);
+    let agent = game.spawn((on(95, 55), order));
+    game.run(50);
+    assert_eq!(game.status(agent), AgentStatus::Unreachable(NoRoute::GaveUp));
+    game.grid_mut().set_blocked(ivec2(100, 55), false);
+    game.arrive(&[agent], 120);
+}

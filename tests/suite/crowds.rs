@@ -112,6 +112,36 @@ fn a_packed_crowd_keeps_up_with_a_goal_that_creeps_away() {
     }
 }
 
+#[test]
+fn a_crowd_on_the_shore_arrives_once_and_knows_that_it_fell_short() {
+    let mut grid = plain(100, 60);
+    grid.fill(IRect::new(40, 0, 45, 59), Terrain::WATER);
+    for by in BOTH {
+        let mut game = Game::new(NavGrid::default());
+        game.grid_mut().fill_with(IRect::new(0, 0, 99, 59), |tile| grid.terrain(tile));
+        let (agents, goal) = (
+            block(&mut game, IRect::new(20, 20, 25, 25)),
+            game.spawn((FlowGoal { partial: true, ..default() }, on(70, 25))),
+        );
+        for &agent in &agents {
+            let mut agent = game.entity(agent);
+            if by == By::Path {
+                agent.insert(MoveTo::entity(goal).partial())
+            } else {
+                agent.insert(FollowFlow(goal))
+            };
+        }
+        game.arrive(&agents, 1000);
+        game.grid_mut().set(ivec2(45, 3), Terrain::LAND);
+        game.run(200);
+        assert_eq!(
+            game.heard::<Arrived>().iter().map(|arrived| arrived.partial).collect::<Vec<_>>(),
+            [true; 36],
+            "{by:?}"
+        );
+    }
+}
+
 /// Walks one agent down a corridor past another, and returns where each ends up.
 fn meet(walker: Agent, stander: Agent, width: i32) -> (AgentStatus, Vec2) {
     let mut game = Game::new(plain(40, width));
