@@ -93,7 +93,8 @@ impl<K: Copy + Eq + Hash, V> Table<K, V> {
 
     #[cold]
     fn grow(&mut self) {
-        let size = (self.buckets.len() * 4).max(Self::FIRST_SIZE);
+        // Small tables grow in big steps, since rehashing is a good part of a short search.
+        let size = (self.buckets.len() * if self.buckets.len() < 1 << 15 { 8 } else { 4 }).max(Self::FIRST_SIZE);
         self.buckets.clear();
         self.buckets.resize(size, 0);
         for number in 0..self.entries.len() as u32 {

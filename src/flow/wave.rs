@@ -140,7 +140,7 @@ impl Wave<'_> {
     }
 
     fn sweep(&mut self, mut tile: IVec2, mut distance: u32, dir: Dir, steps: [u32; 2]) {
-        let rays = self.moves.rays(dir);
+        let rays = dir.rays();
         loop {
             (tile, distance) = (tile + dir.offset(), distance.saturating_add(steps[usize::from(dir.is_diagonal())]));
             if !self.improve(tile, distance) {
@@ -151,7 +151,7 @@ impl Wave<'_> {
             }
             self.ray(tile, distance, rays[0], steps[0]);
             self.ray(tile, distance, rays[1], steps[0]);
-            if !self.moves.allowed(self.board.around(tile)).contains(dir) {
+            if !self.board.spans_open(tile, dir.offset()) {
                 return;
             }
         }

@@ -122,6 +122,15 @@ impl Board {
         Dirs::in_block((three(0) | three(1) | three(2)) as usize)
     }
 
+    /// Whether a step is allowed from a tile that is not rough. Such a tile has no corner that could
+    /// be cut, so under every rule it takes just this: that all the tiles which the step spans are open.
+    #[inline(always)]
+    pub fn spans_open(&self, tile: IVec2, step: IVec2) -> bool {
+        let (at, wanted) = (local(tile) + 1, 1 + 2 * (step.x & 1) as u64);
+        let rows = self.rows[at.y as usize] & self.rows[(at.y + step.y).clamp(0, HALOED as i32 - 1) as usize];
+        (rows >> (at.x + step.x.min(0))) & wanted == wanted
+    }
+
     /// Whether the tiles within `radius` are known to be open and of one cost. Those past the halo are not.
     #[inline]
     pub fn is_plain_around(&self, tile: IVec2, radius: i32) -> bool {
@@ -161,7 +170,7 @@ impl Board {
 
     /// The steps from `tile` to the next stop in a straight direction, or else the lane by which
     /// the scan leaves the chunk.
-    #[inline]
+    #[inline(always)]
     pub fn scan(&self, tile: IVec2, dir: Dir) -> Result<i32, i32> {
         let (lane, along) = lane_and_place(tile, dir);
         match self.stops[dir.side()].0[lane as usize] >> along >> 1 {

@@ -27,14 +27,14 @@ pub(super) fn add_groups(app: &mut App) {
 }
 
 fn set_widths(view: Res<View>, mut store: ResMut<GizmoConfigStore>) {
-    let set = |config: &mut GizmoConfig, width: f32| {
-        // The bias keeps them above a 3D game's floor.
-        (config.line.width, config.depth_bias) = (width * view.scale_factor, -0.05);
+    // In 3D the biases keep washes above the floor, and each later group above the one before.
+    let set = |config: &mut GizmoConfig, width: f32, bias: f32| {
+        (config.line.width, config.depth_bias) = (width * view.scale_factor, -bias)
     };
-    set(store.config_mut::<Washes>().0, wash_pitch(&view));
-    set(store.config_mut::<Lines>().0, 1.5);
-    set(store.config_mut::<Dots>().0, dot_pixels(&view));
-    set(store.config_mut::<BoldLines>().0, 3.0);
+    set(store.config_mut::<Washes>().0, wash_pitch(&view), 0.003);
+    set(store.config_mut::<Lines>().0, 1.5, 0.008);
+    set(store.config_mut::<Dots>().0, dot_pixels(&view), 0.012);
+    set(store.config_mut::<BoldLines>().0, 3.0, 0.015);
 }
 
 /// A whole number of these make a tile, so that from above a wash has the tiles' own edges.

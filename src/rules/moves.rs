@@ -59,13 +59,6 @@ impl Moves {
         if self == Self::Four { !dir.is_horizontal() } else { dir.is_diagonal() }
     }
 
-    /// The two straight directions in which a route may turn off one that [fans out](Self::fans_out).
-    #[inline]
-    pub(crate) fn rays(self, dir: Dir) -> [Dir; 2] {
-        let turn = if self == Self::Four { 2 } else { 1 };
-        [dir.turned(-turn), dir.turned(turn)]
-    }
-
     /// Where the route over open ground from `from` to `to` makes its one turn.
     pub(crate) fn turning_point(self, from: IVec2, to: IVec2) -> IVec2 {
         let offset = to - from;
@@ -147,6 +140,13 @@ impl Dir {
     #[inline]
     pub const fn turned(self, eighths: i8) -> Self {
         Self(self.0.wrapping_add_signed(eighths) & 7)
+    }
+
+    /// The two straight directions in which a route may turn off this one, if it [fans out](Moves::fans_out).
+    #[inline(always)]
+    pub const fn rays(self) -> [Self; 2] {
+        let turn = if self.is_diagonal() { 1 } else { 2 };
+        [self.turned(-turn), self.turned(turn)]
     }
 
     #[inline]

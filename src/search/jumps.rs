@@ -59,7 +59,14 @@ impl TileSearch {
         let mut leaving = [0; 4];
         for dir in dirs {
             if moves.fans_out(dir) {
-                self.sweep(scene, &source, node.component, board, dir, &mut leaving);
+                // A copy of the sweep for each diagonal, in which all directions are constants.
+                match dir.index() {
+                    1 => self.sweep(scene, &source, node.component, board, Dir::EAST.turned(1), &mut leaving),
+                    3 => self.sweep(scene, &source, node.component, board, Dir::EAST.turned(3), &mut leaving),
+                    5 => self.sweep(scene, &source, node.component, board, Dir::EAST.turned(5), &mut leaving),
+                    7 => self.sweep(scene, &source, node.component, board, Dir::EAST.turned(7), &mut leaving),
+                    _ => self.sweep(scene, &source, node.component, board, dir, &mut leaving),
+                }
             } else {
                 leaving[dir.side()] |= self.ray(scene, &source, node.component, board, tile, dir);
             }
@@ -97,7 +104,7 @@ impl TileSearch {
         leaving: &mut [u32; 4],
     ) {
         let ground = &scene.ground;
-        let rays = ground.moves.rays(dir);
+        let rays = dir.rays();
         let (mut tile, mut lanes) = (source.tile, [0; 2]);
         if board.clear && dir.is_diagonal() {
             // Nothing can stop a ray here, so it goes to the chunk's edge at once.
@@ -122,7 +129,7 @@ impl TileSearch {
             }
             lanes[0] |= self.ray(scene, source, component, board, tile, rays[0]);
             lanes[1] |= self.ray(scene, source, component, board, tile, rays[1]);
-            if !ground.moves.allowed(board.around(tile)).contains(dir) {
+            if !board.spans_open(tile, dir.offset()) {
                 break;
             }
         }
@@ -146,8 +153,8 @@ impl TileSearch {
     #[inline(never)]
     pub(super) fn shine(&mut self, scene: &Scene, mut beam: Beam, due: bool) {
         let (ground, dir) = (&scene.ground, beam.dir);
-        if due {
-            beam.slot = ground.grid.chunks.slot_near(beam.slot, beam.chunk);
+        if due && scene.edited {
+            beam.slot = ground.grid.chunks.slot(beam.chunk);
         }
         for crossed in 0.. {
             self.work += 1;
@@ -157,7 +164,7 @@ impl TileSearch {
             let landing = beam.lanes & board.live[dir.side()];
 
             let worth_asking =
-                crossed % 4 == 3 || (landing != 0 && (crossed > 0 || !due) && crossed + landing.count_ones() > 3);
+                crossed % 4 == 3 || (landing != 0 && (crossed > 0 || !due) && crossed + landing.count_ones() > 6);
             // One estimate can speak for all lanes only where the chunk is all of a piece.
             if worth_asking && scene.graph.is_none_or(|graph| graph.cell(slot).nodes.len() == 1) {
                 let ends = [entry(beam.lanes.trailing_zeros() as i32), entry(beam.lanes.ilog2() as i32)];

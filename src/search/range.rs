@@ -22,7 +22,8 @@ impl Search {
         self.cancel();
         let mut patches = Patches::default();
         let ground = query.ground(grid, &mut patches);
-        let (scene, tiles) = (Scene { ground, graph: None, goals: &TileSet::default() }, &mut self.run.tiles);
+        let (scene, tiles) =
+            (Scene { ground, graph: None, goals: &TileSet::default(), edited: false }, &mut self.run.tiles);
 
         let everywhere = [Zone { core: NavGrid::BOUNDS, radius: 0.0 }].into_iter();
         let beeline = Beeline::new(ground, everywhere, std::iter::empty(), IVec2::ZERO);

@@ -21,7 +21,7 @@ use crate::{
 
 /// The probe, a flood from the goal, finds out early that obstacles ring it. It starts after this
 /// much work, which most searches never do, and then gets one part in `PROBE_SHARE`.
-const PROBE_AFTER: u64 = 2000;
+const PROBE_AFTER: u64 = 4000;
 const PROBE_SHARE: u64 = 32;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -243,7 +243,7 @@ impl Run {
         let goal = self.substitute.as_ref().unwrap_or(&query.goal);
         let beeline = Beeline::new(ground, goal.zones(query.mover), grid.hops(), start);
         self.tiles.reset(method, beeline, query.options.max_cost);
-        let scene = Scene { ground, graph, goals: &self.goals };
+        let scene = Scene { ground, graph, goals: &self.goals, edited: false };
         starts.into_iter().for_each(|(tile, component, cost)| self.tiles.place(&scene, tile, component, cost));
         self.probe = (self.work + if self.substitute.is_some() { 0 } else { PROBE_AFTER }, false);
         self.phase = Phase::Searching;
@@ -255,6 +255,7 @@ impl Run {
             ground,
             graph: graph.filter(|_| self.tiles.method.heuristic == Heuristic::Abstract),
             goals: &self.goals,
+            edited: self.edited,
         };
         while !budget.is_exhausted() {
             if self.work + budget.spent() >= self.probe.0 {

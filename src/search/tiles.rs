@@ -60,6 +60,8 @@ pub(super) struct Scene<'a> {
     pub ground: Ground<'a>,
     pub graph: Option<&'a Graph>,
     pub goals: &'a TileSet,
+    /// Whether the grid has changed since the search began.
+    pub edited: bool,
 }
 
 impl Scene<'_> {
@@ -236,8 +238,10 @@ impl TileSearch {
         let node = &mut self.nodes[number];
         node.state = State::Closed;
         // The grid may have moved the chunk to another slot while the search was paused.
-        let slot = ground.slot_near(node.component.slot(), tile);
-        node.component = NodeId::new(slot, node.component.label());
+        if scene.edited {
+            node.component = NodeId::new(ground.slot_of(tile), node.component.label());
+        }
+        let slot = node.component.slot();
         if self.method.heuristic == Heuristic::Abstract
             && ground.has_one_cost()
             && let Some(rest) = self.guide.estimate(node.component, tile)
@@ -313,7 +317,7 @@ impl TileSearch {
     }
 
     /// The priority of a way to a tile. Infinite if the abstract search knows that it leads nowhere.
-    #[inline]
+    #[inline(always)]
     fn priority(&mut self, tile: IVec2, component: NodeId, cost: f64) -> (f32, State) {
         if self.method.heuristic != Heuristic::Abstract {
             return (self.straight_priority(cost, self.beeline.from(tile)), State::Open);
@@ -330,7 +334,7 @@ impl TileSearch {
         (if priority > SHORT as f32 { priority } else { (SHORT as f32).next_up() }, state)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn straight_priority(&self, cost: f64, beeline: f64) -> f32 {
         match self.method.heuristic {
             Heuristic::StraightLine(weight) => (cost + f64::from(weight) * beeline) as f32,
