@@ -86,7 +86,13 @@ fn heed(grid: &NavGrid, course: &mut Course, change: &Change) {
     }
     let reach = course.asked.mover.reach();
     let legs = course.route.waypoints.windows(2).skip(course.next.saturating_sub(1));
-    let near = |ends: &[IVec2]| gap(IRect::from_corners(ends[0], ends[1]), change.area).max_element() <= reach;
+    let near = |ends: &[IVec2]| {
+        let (leg, area) = ((ends[1] - ends[0]).as_dvec2(), grown(change.area, reach, reach));
+        let (middle, half) = ((area.min + area.max - 2 * ends[0]).as_dvec2() / 2.0, area.size().as_dvec2() / 2.0);
+        // The leg's box overlaps the area, and its line passes through it.
+        gap(IRect::from_corners(ends[0], ends[1]), area) == IVec2::ZERO
+            && leg.perp_dot(middle).abs() <= leg.yx().abs().dot(half)
+    };
     let concerned = course.route.waypoints.len() == 1 || legs.into_iter().any(near);
     if concerned
         && std::mem::replace(&mut course.checked, grid.revision()) != grid.revision()
