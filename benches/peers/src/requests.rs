@@ -99,7 +99,10 @@ pub fn measure(worlds: &[World]) {
     header("What | Time | Against");
     for (budget, time) in [("in one tick", 0), ("on the default budget", 3)] {
         let (over, gain) = (100.0 * (one[time] / one[2] - 1.0), one[time] / two[time]);
-        println!("| 1,000 requests on lakes2048, {budget} | {:.1} ms | {over:+.0}% over direct calls; {gain:.2}× as fast on two threads |", one[time] / 1000.0);
+        println!(
+            "| 1,000 requests on lakes2048, {budget} | {:.1} ms | {over:+.0}% over direct calls; {gain:.2}× as fast on two threads |",
+            one[time] / 1000.0
+        );
     }
     if let Some(world) = worlds.iter().max_by_key(|world| world.size.element_product()) {
         let (together, apart) = sharing(world);
