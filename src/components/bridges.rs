@@ -51,8 +51,13 @@ impl Bridges {
     }
 
     #[inline]
+    pub fn has_any(&self) -> bool {
+        !self.arrivals.is_empty()
+    }
+
+    #[inline]
     pub fn arrivals(&self, node: NodeId) -> &[(NodeId, Hop)] {
-        if self.arrivals.is_empty() { &[] } else { self.arrivals.get(&node).map_or(&[], Vec::as_slice) }
+        if self.has_any() { self.arrivals.get(&node).map_or(&[], Vec::as_slice) } else { &[] }
     }
 
     /// The component at an end of a link.

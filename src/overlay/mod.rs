@@ -23,7 +23,9 @@ mod world;
 
 use bevy::{camera::CameraUpdateSystems, gizmos::GizmoMeshSystems, prelude::*};
 
-pub(crate) use self::{agents::status_color, view::View};
+#[cfg(feature = "panel")]
+pub(crate) use self::agents::status_color;
+pub(crate) use self::view::View;
 pub use self::{
     layers::{Layer, Overlays, palette},
     searches::ShownSearch,

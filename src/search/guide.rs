@@ -170,7 +170,15 @@ impl Guide {
             reached |= edge.to == wanted;
             if edge.to != came_from {
                 let other = self.labels.entry(edge.to, || Label::UNREACHED);
-                if !self.labels[other].is_closed() {
+                if self.labels[other].is_closed() {
+                    continue;
+                }
+                let leads_nowhere =
+                    graph.node(edge.to).is_some_and(|beyond| beyond.edges.len() == 1) && !graph.bridges.has_any();
+                if leads_nowhere && self.labels[other].total == f32::INFINITY {
+                    // A dead end has no other way out, and nothing behind it to look at.
+                    self.labels[other] = Label { total: Label::CLOSED, ..onward(label.exit, HALF_CHUNK) };
+                } else {
                     self.improve(other, onward(crossing(edge, corner, label.exit, self.start), 0.0));
                 }
             }

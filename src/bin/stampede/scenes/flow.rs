@@ -22,6 +22,8 @@ pub struct Herd {
     /// Where the first of them appear, and where those that have arrived do.
     pub pasture: IRect,
     pub home: IRect,
+    /// Whether those that are cut off begin again too.
+    pub rescues: bool,
     pub agent: Agent,
     pub figure: Figure,
 }
@@ -46,6 +48,7 @@ fn setup(mut stage: Stage) {
         count,
         pasture: board,
         home: board,
+        rescues: false,
         agent,
         figure: Figure { radius: 0.7, ..Figure::biter(Tint::Orange) },
     });
@@ -80,15 +83,22 @@ fn controls(InMut(ui): InMut<egui::Ui>, mut herd: ResMut<Herd>) {
 
 fn tend(
     mut commands: Commands,
-    (herd, grid, mut land): (Res<Herd>, Res<NavGrid>, ResMut<Landscape>),
+    (herd, grid, fields, mut land): (Res<Herd>, Res<NavGrid>, Res<FlowFields>, ResMut<Landscape>),
     all: Query<Entity, With<Agent>>,
     mut changed: Query<(&mut Transform, &AgentStatus), Changed<AgentStatus>>,
 ) {
+    // Once the field is there, nobody appears where it has no arrow.
+    let field = fields.get(herd.goal).filter(|field| field.chunks().next().is_some());
     let mut place = |area| {
-        land.open_tile(&grid, area).map(|tile| at(tile.as_vec2() + land.point_in(Rect::new(0.3, 0.3, 0.7, 0.7))))
+        let tile = (0..20)
+            .filter_map(|_| land.open_tile(&grid, area))
+            .find(|tile| field.is_none_or(|field| field.distance(*tile).is_some()))?;
+        Some(at(tile.as_vec2() + land.point_in(Rect::new(0.3, 0.3, 0.7, 0.7))))
     };
-    for (mut transform, _) in changed.iter_mut().filter(|(_, status)| **status == AgentStatus::Arrived) {
-        *transform = place(herd.home).unwrap_or(*transform);
+    for (mut transform, status) in &mut changed {
+        if *status == AgentStatus::Arrived || (herd.rescues && matches!(status, AgentStatus::Unreachable(_))) {
+            *transform = place(herd.home).unwrap_or(*transform);
+        }
     }
     let (wanted, count) = (herd.count as usize, all.count());
     if count > wanted {

@@ -41,6 +41,7 @@ fn setup(mut stage: Stage) {
         count: stage.args.agents.unwrap_or(100_000),
         pasture,
         home,
+        rescues: true,
         agent,
         figure,
     });
