@@ -220,11 +220,12 @@ impl FlowField {
             if self.areas.iter().any(|area| overlap(*area, change.area).is_some()) {
                 self.solver.want(chunk_of(change.area.min));
             }
-            self.solver.review(grown(change.area, reach, reach));
             if change.opened {
                 self.scout.failed.clear();
             }
         }
+        let edited = grid.changes_since(self.seen).into_iter().flatten().map(|change| grown(change.area, reach, reach));
+        self.solver.review(edited, grid.revision());
         if std::mem::take(&mut self.rescout) {
             self.scout.forget_routes();
             self.areas_known = 0;

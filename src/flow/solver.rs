@@ -16,8 +16,8 @@ use crate::{
     budget::Budget,
     components::TileSet,
     grid::{
-        Bits, Ground, chunk_of,
-        coords::{cell, chunks_over, overlap, points},
+        Bits, Ground, Revision, chunk_of,
+        coords::{cell, chunks_over, grown, overlap, points, row_major},
         tiles_of,
     },
     hash::Set,
@@ -50,6 +50,9 @@ pub(super) struct Solver {
     pub cramped: bool,
     /// The tiles cleared since this was last reset.
     pub cleared: usize,
+    /// The grid that the pass set out to match, and the chunks that waves have run through on a later one.
+    reviewed: Revision,
+    unsure: Set<IVec2>,
     scratch: Scratch,
     seeds: Vec<(IVec2, u32, Option<Dir>)>,
 }
@@ -58,7 +61,7 @@ impl Solver {
     /// Forgets all distances and goals. What is wanted stays so.
     pub fn restart(&mut self, scale: Scale) {
         let (wanted, scratch) = (std::mem::take(&mut self.wanted), std::mem::take(&mut self.scratch));
-        *self = Self { wanted, scratch, ..Self::default() };
+        *self = Self { wanted, scratch, reviewed: self.reviewed, ..Self::default() };
         self.sheet.scale = scale;
     }
 
@@ -86,13 +89,29 @@ impl Solver {
         }
     }
 
-    /// Has the tiles of an edited area looked at again.
-    pub fn review(&mut self, area: IRect) {
+    /// Has the tiles looked at again that were edited up to `now`.
+    pub fn review(&mut self, edited: impl Iterator<Item = IRect>, now: Revision) {
+        let mut disturbed = false;
+        for area in edited {
+            disturbed |= points(chunks_over(area)).any(|chunk| self.unsure.contains(&chunk));
+            self.look_at(area, true);
+        }
+        // A wave that met an edit in mid-pass has pruned steps for the sake of others that were
+        // never taken, and the gap runs on from there.
+        let mut unsure: Vec<_> = self.unsure.drain().filter(|_| disturbed).collect();
+        unsure.sort_unstable_by_key(row_major);
+        unsure.into_iter().for_each(|chunk| self.look_at(grown(tiles_of(chunk), 1, 1), false));
+        self.reviewed = now;
+    }
+
+    fn look_at(&mut self, area: IRect, doubting: bool) {
         for chunk in points(chunks_over(area)) {
             let Some(tiles) = overlap(area, tiles_of(chunk)).map(Bits::rect) else { continue };
             if self.wanted.contains(&chunk) || self.is_at_hand(chunk) {
                 let number = self.number(chunk);
-                self.doubt(number, tiles);
+                if doubting {
+                    self.doubt(number, tiles);
+                }
                 self.chores[number as usize].hopeful |= tiles;
                 self.hope(number, 0);
             }
@@ -189,6 +208,7 @@ impl Solver {
         }
         seeds.retain(|(at, distance, _)| *distance < view.page[cell(*at)]);
         budget.spend(10);
+        self.unsure.extend((ground.grid.revision() != self.reviewed).then_some(chunk));
         if !seeds.is_empty() {
             let (slot, board, scale) = (view.slot, ground.board(view.slot), self.sheet.scale);
             let mut scratch = std::mem::take(&mut self.scratch);

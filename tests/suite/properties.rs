@@ -280,7 +280,7 @@ fn assert_arrows_lead_home(grid: &NavGrid, field: &FlowField, oracle: &Oracle, f
 
 #[test]
 fn a_repaired_flow_field_holds_dijkstras_distances() {
-    for seed in 0..rounds(80) {
+    for seed in 0..rounds(400) {
         let ((mut model, mut grid), mut components) = (Model::new(seed), ChunkComponents::default());
         let (goal, ends) = random_goal(&mut model);
         let mut field = FlowField::new(goal, model.mover());
