@@ -131,11 +131,11 @@ impl Board {
         (rows >> (at.x + step.x.min(0))) & wanted == wanted
     }
 
-    /// Whether the tiles within `radius` are known to be open and of one cost. Those past the halo are not.
+    /// Whether the tiles of a rectangle within the chunk, and all their neighbours, are open and of one cost.
     #[inline]
-    pub fn is_plain_around(&self, tile: IVec2, radius: i32) -> bool {
-        let (first, last) = (local(tile) + 1 - radius, local(tile) + 1 + radius);
-        first.min_element() >= 0 && last.max_element() < HALOED as i32 && self.uniform_cost().is_some() && {
+    pub fn is_plain(&self, area: IRect) -> bool {
+        let (first, last) = (local(area.min), local(area.max) + 2);
+        self.uniform_cost().is_some() && {
             let open = self.rows[first.y as usize..=last.y as usize].iter().fold(u64::MAX, |open, row| open & row);
             run(first.x, last.x) & !open == 0
         }

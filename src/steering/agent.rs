@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use super::{crowd::Presence, stride::Plan};
+use super::{body::Body, stride::Plan};
 use crate::{
     flow::Heading,
     grid::{LinkId, Slot, TileMapping},
@@ -17,7 +17,7 @@ use crate::{
 /// The game may move that `Transform` at any time. To stun it, set `max_speed` to 0.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[reflect(Component, Default)]
-#[require(Transform, AgentStatus, AgentMotion, Mind, Presence)]
+#[require(Transform, AgentStatus, AgentMotion, Mind, Plan, Body)]
 pub struct Agent {
     /// How far it keeps from other agents and from walls.
     pub radius: f32,
@@ -134,8 +134,6 @@ pub struct AgentMotion {
     pub(super) remaining: Option<f32>,
     /// Its own velocity, before crowds and walls have their say.
     pub(super) drive: Vec2,
-    #[reflect(ignore)]
-    pub(super) plan: Plan,
     /// How far it could have walked since it last made progress.
     pub(super) stall: f32,
     /// For how many seconds it has been pushed about while at rest.

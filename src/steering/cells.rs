@@ -1,91 +1,69 @@
-//! Sorts points into square cells, on a world with no edge.
+//! Square cells on a world with no edge.
 
 use std::ops::Range;
 
 use bevy::math::prelude::*;
+use fearless_simd::prelude::*;
 
-/// Cells are numbered row by row and wrap round, so the table's size follows the number of points
-/// and a row of cells is one run of them. Far cells can share a number.
-#[derive(Default)]
+/// Added to a float that is not negative, this leaves the nearest whole number in the low bits:
+/// far quicker than `as`. Past its own size cells only get wider, which loses no neighbour.
+const ROUNDING: f32 = (1 << 23) as f32;
+
+/// Cells are numbered row by row and wrap round, so their count follows the number of points and
+/// a row of cells is one run of them. Far cells can share a number.
+#[derive(Clone, Copy, Default)]
 pub(super) struct Cells {
     per_tile: f32,
     origin: Vec2,
     stride: u32,
-    /// Where each cell's points begin, and where the last ends.
-    starts: Vec<u32>,
+    /// A power of two.
+    pub count: u32,
 }
 
 impl Cells {
-    /// Lays out cells `size` wide for `count` points within `bounds`.
-    pub fn lay_out(&mut self, size: f32, bounds: Rect, count: usize) {
-        self.per_tile = 1.0 / size;
-        self.origin = bounds.min - size;
-        let extent = (bounds.size() * self.per_tile + 4.0).as_uvec2();
+    /// Cells `size` wide for so many points within `bounds`.
+    pub fn new(size: f32, bounds: Rect, points: usize) -> Self {
+        let extent = (bounds.size() / size + 4.0).as_uvec2();
         let needed = u64::from(extent.x) * u64::from(extent.y);
-        let cells = needed.min(3 * count as u64 + 64).next_power_of_two() as u32;
-        self.stride = if needed <= cells.into() { extent.x } else { (cells.isqrt() * 7 / 8) | 1 };
-        self.starts.clear();
-        self.starts.resize(cells as usize + 2, 0);
+        let count = needed.min(3 * points as u64 + 64).next_power_of_two() as u32;
+        let stride = if needed <= count.into() { extent.x } else { (count.isqrt() * 7 / 8) | 1 };
+        Self { per_tile: 1.0 / size, origin: bounds.min - size, stride, count }
     }
 
-    /// Counted from the least corner of the bounds, so that cutting off the fraction rounds down.
+    /// The cell of a point within the bounds.
     #[inline(always)]
-    pub fn cell_of(&self, point: Vec2) -> IVec2 {
-        ((point - self.origin) * self.per_tile).as_ivec2()
+    pub fn number(&self, point: Vec2) -> u32 {
+        self.number_of(self.coords(point))
     }
 
+    /// The cells that lie so many rows and columns from those of a vector of points.
     #[inline(always)]
-    pub fn number(&self, cell: IVec2) -> u32 {
-        let cell = cell.as_uvec2();
-        cell.y.wrapping_mul(self.stride).wrapping_add(cell.x) & (self.len() - 1)
+    pub fn numbers<S: Simd>(&self, [x, y]: [S::f32s; 2], rows_on: i32, columns_back: S::u32s) -> S::u32s {
+        let (x, y) = ((x - self.origin.x) * self.per_tile + ROUNDING, (y - self.origin.y) * self.per_tile + ROUNDING);
+        ((y.bitcast::<S::u32s>() + rows_on as u32) * self.stride + x.bitcast::<S::u32s>() - columns_back)
+            & (self.count - 1)
     }
 
-    #[inline(always)]
-    pub fn len(&self) -> u32 {
-        self.starts.len() as u32 - 2
-    }
-
-    /// A counting sort: [`count`](Self::count) every point, [`sum`](Self::sum), then [`place`](Self::place) every point.
-    #[inline(always)]
-    pub fn count(&mut self, number: u32) {
-        self.starts[number as usize + 2] += 1;
-    }
-
-    /// `first` is the place of the first point.
-    pub fn sum(&mut self, first: u32) {
-        let mut total = first;
-        for start in &mut self.starts {
-            total += *start;
-            *start = total;
-        }
+    /// Runs of cells that cover a rectangle, unless that takes more than `most` cells.
+    pub fn under(&self, area: Rect, most: usize) -> Option<impl Iterator<Item = Range<u32>>> {
+        let [min, max] = [area.min, area.max].map(|corner| self.coords(corner.max(self.origin)));
+        let size = max - min + 1;
+        let runs = (min.y..=max.y).flat_map(move |y| {
+            let first = self.number_of(min.with_y(y));
+            let end = first + size.x.min(self.count);
+            [first..end.min(self.count), 0..end.saturating_sub(self.count)]
+        });
+        (size.as_u64vec2().element_product() <= most as u64).then_some(runs)
     }
 
     #[inline(always)]
-    pub fn place(&mut self, number: u32) -> u32 {
-        let next = &mut self.starts[number as usize + 1];
-        *next += 1;
-        *next - 1
+    fn coords(&self, point: Vec2) -> UVec2 {
+        let rounded = (point - self.origin) * self.per_tile + ROUNDING;
+        uvec2(rounded.x.to_bits(), rounded.y.to_bits())
     }
 
-    /// The three rows of the 3×3 cells round one, unless they wrap round or one has over `limit` points.
     #[inline(always)]
-    pub fn block(&self, middle: IVec2, limit: u32) -> Option<[Range<u32>; 3]> {
-        let (first, stride) = (self.number(middle.wrapping_sub(IVec2::ONE)) as usize, self.stride as usize);
-        let starts = self.starts[..self.starts.len() - 1].get(first..first + 2 * stride + 4)?;
-        let rows =
-            [starts[0]..starts[3], starts[stride]..starts[stride + 3], starts[2 * stride]..starts[2 * stride + 3]];
-        rows.iter().all(|row| row.end - row.start <= limit).then_some(rows)
-    }
-
-    /// The places of the points in `width` cells along a row. The second part is for a row that wraps round.
-    #[inline(always)]
-    pub fn row(&self, first: IVec2, width: u32) -> [Range<u32>; 2] {
-        let (first, start) = (self.number(first), |cell: u32| self.starts[cell as usize]);
-        let end = first + width.min(self.len());
-        if end <= self.len() {
-            [start(first)..start(end), 0..0]
-        } else {
-            [start(first)..start(self.len()), start(0)..start(end - self.len())]
-        }
+    fn number_of(&self, coords: UVec2) -> u32 {
+        coords.y.wrapping_mul(self.stride).wrapping_add(coords.x) & (self.count - 1)
     }
 }

@@ -1,18 +1,22 @@
-//! What each agent feels of its neighbours, tested eight at a time.
-
-use std::ops::Range;
+//! What each agent feels of its neighbours, worked out for a vector of agents at a time.
+//!
+//! Agents that are side by side in the columns have neighbours that are side by side too. So one
+//! load at a shifted place gives each lane a neighbour of its own, and nothing has to be gathered.
 
 use bevy::math::prelude::*;
-use fearless_simd::{Level, dispatch, f32x8, mask32x8, prelude::*, u32x8};
+use fearless_simd::{Level, dispatch, prelude::*};
 
-use super::crowd::{Body, Crowd, LANES, SENSE, Slices};
+use super::{
+    body::{Columns, MARGIN},
+    crowd::{Crowd, SENSE, Tier},
+};
 use crate::parallel::in_batches;
 
 /// The most agents that are looked at in a row of three cells. It bounds the time in a heap.
 const ROW_LIMIT: u32 = 24;
 
 /// The sum of what an agent's neighbours do to it. In tiles.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Contact {
     /// The move that would take it out of their way.
     pub push: Vec2,
@@ -24,145 +28,266 @@ pub(super) struct Contact {
     pub meets_party: bool,
 }
 
+impl Contact {
+    pub const NONE: Self = Self { push: Vec2::ZERO, ahead: 0.0, left: 0.0, meets_party: false };
+}
+
 impl Crowd {
     pub(super) fn feel(&mut self) {
         let mut contacts = std::mem::take(&mut self.contacts);
-        contacts.resize(self.len(), Contact::default());
+        contacts.resize(MARGIN + self.len(), Contact::NONE);
         in_batches(
-            &mut contacts,
+            &mut contacts[MARGIN..],
             1024,
-            |first, contacts| dispatch!(Level::new(), simd => self.feel_each(simd, first, contacts)),
+            |first, contacts| dispatch!(Level::new(), simd => self.feel_each(simd, MARGIN + first, contacts)),
         );
         self.contacts = contacts;
     }
 
     #[inline(always)]
     fn feel_each<S: Simd>(&self, simd: S, first: usize, contacts: &mut [Contact]) {
-        let columns = self.columns.slices();
-        for (offset, contact) in contacts.iter_mut().enumerate() {
-            let place = first + offset;
-            let mut feeler = Feeler::new(simd, self.bodies[self.order[place] as usize], place as u32);
+        for (first, contacts) in (first..).step_by(S::f32s::LEN).zip(contacts.chunks_mut(S::f32s::LEN)) {
+            let mut feelers = Feelers::new(simd, self, first);
             for tier in &self.tiers {
-                let (cell, reach) = (tier.cells.cell_of(feeler.body.at), tier.reach(feeler.body.radius));
-                // Nearly always there are three short runs, which the processor can then overlap.
-                if let Some([below, level, above]) = tier.cells.block(cell, ROW_LIMIT).filter(|_| reach == 1) {
-                    feeler.feel(&columns, below);
-                    feeler.feel(&columns, level);
-                    feeler.feel(&columns, above);
-                    continue;
-                }
-                for y in -reach..reach + 1 {
-                    let [run, wrapped] = tier.cells.row(cell.wrapping_add(ivec2(-reach, y)), 2 * reach as u32 + 1);
-                    feeler.feel(&columns, sample(run, place as u32, ROW_LIMIT * reach as u32));
-                    if !wrapped.is_empty() {
-                        feeler.feel(&columns, sample(wrapped, place as u32, ROW_LIMIT * reach as u32));
-                    }
-                }
+                feelers.feel_tier(tier, self.starts(tier));
             }
-            *contact = feeler.contact();
+            feelers.sum_up(contacts);
         }
     }
 }
 
-/// At most `limit` of a run. Each agent gets a different part, or a heap would move as one.
+/// A table's value for each lane; its last for a lane that lies past it.
 #[inline(always)]
-fn sample(run: Range<u32>, place: u32, limit: u32) -> Range<u32> {
-    if run.end - run.start <= limit {
-        return run;
+fn look_up<S: Simd>(table: &[u32], mut lanes: S::u32s) -> S::u32s {
+    let last = table.len() - 1;
+    lanes.as_mut_slice().iter_mut().for_each(|lane| *lane = table[last.min(*lane as usize)]);
+    lanes
+}
+
+/// At most `limit` of a run. Each agent gets a different part, or a heap would move as one.
+fn sample([start, end]: [u32; 2], place: u32, limit: u32) -> [u32; 2] {
+    if end - start <= limit {
+        return [start, end];
     }
-    let skip = if run.contains(&place) { (place - run.start).saturating_sub(limit / 2) } else { place };
-    let start = run.start + skip % (run.end - run.start - limit / 2);
-    start..run.end.min(start + limit)
+    let skip = if (start..end).contains(&place) { (place - start).saturating_sub(limit / 2) } else { place };
+    let first = start + skip % (end - start - limit / 2);
+    [first, end.min(first + limit)]
 }
 
-/// One agent, and its sums so far, a lane each. Only exact operations are used, in a fixed order,
-/// so every instruction set gives the same result.
-struct Feeler<S: Simd> {
+/// Agents at consecutive places, a lane each, and their sums so far. Each adds up its neighbours
+/// in the order of their places, with exact operations, so every vector width gives the same result.
+struct Feelers<'a, S: Simd> {
     simd: S,
-    place: u32,
-    body: Body,
-    push: [f32x8<S>; 2],
-    shares: f32x8<S>,
-    ahead: f32x8<S>,
-    left: f32x8<S>,
-    party: mask32x8<S>,
-    coincident: mask32x8<S>,
+    columns: Columns<&'a [f32], &'a [u32]>,
+    first: usize,
+    at: [S::f32s; 2],
+    facing: [S::f32s; 2],
+    radius: S::f32s,
+    mass: S::f32s,
+    avoids: S::u32s,
+    /// The party of those that have arrived at its goal.
+    arrived: S::u32s,
+    push: [S::f32s; 2],
+    shares: S::f32s,
+    ahead: S::f32s,
+    left: S::f32s,
+    meets_party: S::mask32s,
+    coincident: S::mask32s,
 }
 
-impl<S: Simd> Feeler<S> {
+impl<'a, S: Simd> Feelers<'a, S> {
     #[inline(always)]
-    fn new(simd: S, body: Body, place: u32) -> Self {
-        let (zero, none) = (f32x8::splat(simd, 0.0), mask32x8::splat(simd, false));
+    fn new(simd: S, crowd: &'a Crowd, first: usize) -> Self {
+        let (columns, lanes) = (crowd.columns.slices(), first..first + S::f32s::LEN);
+        let (zero, none) = (S::f32s::splat(simd, 0.0), S::mask32s::splat(simd, false));
         Self {
             simd,
-            place,
-            body,
+            first,
+            at: [
+                S::f32s::from_slice(simd, &columns.at[0][lanes.clone()]),
+                S::f32s::from_slice(simd, &columns.at[1][lanes.clone()]),
+            ],
+            facing: [
+                S::f32s::from_slice(simd, &columns.facing[0][lanes.clone()]),
+                S::f32s::from_slice(simd, &columns.facing[1][lanes.clone()]),
+            ],
+            radius: S::f32s::from_slice(simd, &columns.radius[lanes.clone()]),
+            mass: S::f32s::from_slice(simd, &columns.mass[lanes.clone()]),
+            avoids: S::u32s::from_slice(simd, &columns.avoids[lanes.clone()]),
+            arrived: S::u32s::from_slice(simd, &columns.party[lanes]) | 1,
+            columns,
             push: [zero; 2],
             shares: zero,
             ahead: zero,
             left: zero,
-            party: none,
+            meets_party: none,
             coincident: none,
         }
     }
 
+    /// Goes through the rows of cells that lie within each agent's reach.
     #[inline(always)]
-    fn feel(&mut self, columns: &Slices, run: Range<u32>) {
-        let (simd, facing, zero) = (self.simd, self.body.facing, f32x8::splat(self.simd, 0.0));
-        let mut first = run.start;
-        loop {
-            let lanes = first as usize..first as usize + LANES;
-            let places = u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]) + first;
-            let avoided = (u32x8::from_slice(simd, &columns.layers[lanes.clone()]) & self.body.avoids).simd_ne(0);
-            let x = f32x8::from_slice(simd, &columns.x[lanes.clone()]) - self.body.at.x;
-            let y = f32x8::from_slice(simd, &columns.y[lanes.clone()]) - self.body.at.y;
-            let touching = f32x8::from_slice(simd, &columns.radius[lanes.clone()]) + self.body.radius;
-            let (squared, sensing) = (x * x + y * y, touching + 2.0 * (SENSE - 1.0) * self.body.radius);
-            let (overlap, closeness) = (touching * touching - squared, sensing * sensing - squared);
-            let near = places.simd_lt(run.end) & places.simd_ne(self.place) & avoided & closeness.simd_gt(0.0);
-
-            // Differences of squares stand in for those of distances, which spares the square roots:
-            // near the point of touching, (t² - d²) / 2d² is about (t - d) / d.
-            let mass = f32x8::from_slice(simd, &columns.mass[lanes.clone()]);
-            let (both, floored) = (mass + self.body.mass, squared + 0.2 * self.body.radius * self.body.radius);
-            let inverse = near.select(f32x8::splat(simd, 0.5) / (both * floored), zero);
-            let weight = overlap.simd_gt(0.0).select(mass * inverse, zero);
-            self.push = [self.push[0] - x * (weight * overlap), self.push[1] - y * (weight * overlap)];
-            self.shares += weight * (floored + overlap * 0.5);
-
-            // Even the lightest is in the way somewhat, or the heavy would walk through it. Those
-            // that have arrived are light, but their own party must not plough into them.
-            let party = near & u32x8::from_slice(simd, &columns.party[lanes]).simd_eq(self.body.party | 1);
-            let bulk = party.select(both * 0.9, mass.max(both * 0.3));
-            let in_way = (x * facing.x + y * facing.y).max(0.0) * bulk * inverse * closeness;
-            self.ahead += in_way;
-            self.left += in_way * (y * facing.x - x * facing.y);
-            self.party |= party;
-            self.coincident |= near & squared.simd_eq(0.0);
-
-            first += LANES as u32;
-            if first >= run.end {
-                return;
+    fn feel_tier(&mut self, Tier { cells, radius, .. }: &Tier, starts: &[u32]) {
+        let none = S::u32s::splat(self.simd, 0);
+        let cells_away = ((self.radius + *radius) * (0.5 / radius) + 0.999).min(64.0).to_int::<S::u32s>();
+        let reach = self.radius.simd_le(*radius).select(none + 1, cells_away);
+        let (width, furthest) = ((reach * 2 + 1).min(cells.count), reach.reduce_max() as i32);
+        for rows_on in -furthest..furthest + 1 {
+            let mut first = cells.numbers::<S>(self.at, rows_on, reach);
+            let mut end = first + reach.simd_ge(rows_on.unsigned_abs()).select(width, none);
+            loop {
+                self.feel_runs([look_up::<S>(starts, first), look_up::<S>(starts, end)], reach * ROW_LIMIT);
+                if end.simd_le(cells.count).all_true() {
+                    break;
+                }
+                // What is left of a row that wraps round.
+                (first, end) = (none, end.saturating_sub(cells.count));
             }
         }
     }
 
+    /// Goes through a run of places for each agent.
     #[inline(always)]
-    fn contact(&self) -> Contact {
-        let per_width = 0.5 / self.body.radius;
-        // Many contacts at full strength would overshoot, and the crowd would shake.
-        let mut push =
-            vec2(self.push[0].reduce_sum(), self.push[1].reduce_sum()) / (2.0 * self.shares.reduce_sum()).max(1.0);
-        if self.coincident.any_true() {
-            push += scatter(self.place) * self.body.radius * 0.2;
+    fn feel_runs(&mut self, [mut start, mut end]: [S::u32s; 2], limit: S::u32s) {
+        if (end - start).simd_gt(limit).any_true() {
+            for lane in 0..S::u32s::LEN {
+                [start[lane], end[lane]] = sample([start[lane], end[lane]], (self.first + lane) as u32, limit[lane]);
+            }
         }
-        let (ahead, left) = (self.ahead.reduce_sum() * per_width, self.left.reduce_sum() * per_width * per_width);
-        Contact { push, ahead, left, meets_party: self.party.any_true() }
+        // From here on, a place is that from which to load for it to land in the lane.
+        let (lanes, never) = (S::u32s::from_fn(self.simd, |lane| lane as u32), S::u32s::splat(self.simd, u32::MAX));
+        let (start, end) =
+            (start.simd_lt(end).select(start - lanes, never), start.simd_lt(end).select(end - lanes, !never));
+        let (mut place, last) = (start.reduce_min(), end.reduce_max());
+        while place < last {
+            let within = start.simd_le(place) & end.simd_gt(place);
+            if !within.any_true() {
+                place = start.simd_gt(place).select(start, never).reduce_min();
+                continue;
+            }
+            if place as usize != self.first {
+                self.feel(place as usize, within);
+            }
+            place += 1;
+        }
+    }
+
+    /// Adds one neighbour to each of the lanes in `within`.
+    #[inline(always)]
+    fn feel(&mut self, place: usize, within: S::mask32s) {
+        let (simd, columns, lanes) = (self.simd, &self.columns, place..place + S::f32s::LEN);
+        let x = S::f32s::from_slice(simd, &columns.at[0][lanes.clone()]) - self.at[0];
+        let y = S::f32s::from_slice(simd, &columns.at[1][lanes.clone()]) - self.at[1];
+        let touching = S::f32s::from_slice(simd, &columns.radius[lanes.clone()]) + self.radius;
+        let avoided = (S::u32s::from_slice(simd, &columns.layers[lanes.clone()]) & self.avoids).simd_ne(0);
+        let (squared, sensing) = (x * x + y * y, touching + self.radius * (2.0 * (SENSE - 1.0)));
+        let (overlap, closeness) = (touching * touching - squared, sensing * sensing - squared);
+        let (near, zero) = (within & avoided & closeness.simd_gt(0.0), S::f32s::splat(simd, 0.0));
+
+        // Differences of squares stand in for those of distances, which spares the square roots:
+        // near the point of touching, (t² - d²) / 2d² is about (t - d) / d.
+        let mass = S::f32s::from_slice(simd, &columns.mass[lanes.clone()]);
+        let (both, floored) = (mass + self.mass, squared + self.radius * self.radius * 0.2);
+        let inverse = near.select(S::f32s::splat(simd, 0.5) / (both * floored), zero);
+        let weight = overlap.simd_gt(0.0).select(mass * inverse, zero);
+        self.push = [self.push[0] - x * (weight * overlap), self.push[1] - y * (weight * overlap)];
+        self.shares += weight * (floored + overlap * 0.5);
+
+        // Even the lightest is in the way somewhat, or the heavy would walk through it. Those
+        // that have arrived are light, but their own party must not plough into them.
+        let party = near & S::u32s::from_slice(simd, &columns.party[lanes]).simd_eq(self.arrived);
+        let bulk = party.select(both * 0.9, mass.max(both * 0.3));
+        let in_way = (x * self.facing[0] + y * self.facing[1]).max(0.0) * bulk * inverse * closeness;
+        self.ahead += in_way;
+        self.left += in_way * (y * self.facing[0] - x * self.facing[1]);
+        self.meets_party |= party;
+        self.coincident |= near & squared.simd_eq(0.0);
+    }
+
+    #[inline(always)]
+    fn sum_up(&self, contacts: &mut [Contact]) {
+        let per_width = S::f32s::splat(self.simd, 0.5) / self.radius;
+        // Many contacts at full strength would overshoot, and the crowd would shake.
+        let damping = (self.shares * 2.0).max(1.0);
+        let (x, y) = (self.push[0] / damping, self.push[1] / damping);
+        let (ahead, left) = (self.ahead * per_width, self.left * per_width * per_width);
+        let (meets_party, coincident) = (self.meets_party.to_bitmask(), self.coincident.to_bitmask());
+        for (lane, contact) in contacts.iter_mut().enumerate() {
+            let (push, meets_party) = (vec2(x[lane], y[lane]), (meets_party >> lane) & 1 == 1);
+            *contact = Contact { push, ahead: ahead[lane], left: left[lane], meets_party };
+            if (coincident >> lane) & 1 == 1 {
+                contact.push += scatter((self.first + lane) as u32) * self.radius[lane] * 0.2;
+            }
+        }
     }
 }
 
 /// A nudge that depends on nothing but a number, for agents that stand on the very same point.
+#[cold]
 fn scatter(number: u32) -> Vec2 {
     let part = |factor: u32| number.wrapping_add(1).wrapping_mul(factor) as i32 as f32;
     vec2(part(0xc13f_a9a9), part(0x91e1_0da5)) / i32::MAX as f32
+}
+
+#[cfg(test)]
+mod tests {
+    use bevy::{ecs::system::RunSystemOnce, prelude::*};
+    use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+
+    use super::*;
+    use crate::steering::{
+        Agent,
+        body::Body,
+        troop::{Walkers, with_troops},
+    };
+
+    /// Clumps of agents of many sizes, far enough apart for the cells to wrap round.
+    fn crowd(seed: u64) -> Crowd {
+        let (mut dice, mut world) = (Xoshiro256PlusPlus::seed_from_u64(seed), World::new());
+        for clump in 0..6 {
+            let middle = vec2(clump as f32 * 700.0, dice.random_range(-900.0..900.0));
+            for _ in 0..dice.random_range(1..120) {
+                let at = middle + vec2(dice.random_range(0.0..14.0), dice.random_range(0.0..14.0));
+                let radius = if dice.random_bool(0.05) { 1.7 } else { dice.random_range(0.25..0.5) };
+                let (mass, facing) = (dice.random_range(0.2..5.0), Vec2::from_angle(dice.random_range(0.0..6.3)));
+                let [layers, avoids, party] = [(); 3].map(|()| dice.random_range(1..4));
+                world.spawn((Agent::default(), Body { at, radius, mass, facing, layers, avoids, party, place: 0 }));
+            }
+        }
+        let sort = |mut walkers: Query<Walkers>| {
+            let mut crowd = Crowd::default();
+            with_troops(&mut walkers, |troops| {
+                troops.iter_mut().for_each(|troop| troop.measure());
+                crowd.sort(default(), troops);
+            });
+            crowd
+        };
+        world.run_system_once(sort).unwrap()
+    }
+
+    #[test]
+    fn cells_lose_no_neighbour_and_vector_width_changes_no_bit() {
+        for crowd in (0..20).map(crowd) {
+            let [mut narrow, mut wide, mut of_all] = [(); 3].map(|()| vec![Contact::NONE; crowd.len()]);
+            dispatch!(Level::baseline(), simd => crowd.feel_each(simd, MARGIN, &mut narrow));
+            dispatch!(Level::new(), simd => crowd.feel_each(simd, MARGIN, &mut wide));
+            dispatch!(Level::new(), simd => feel_all(simd, &crowd, &mut of_all));
+            assert_eq!(narrow, wide);
+            assert!(wide.iter().filter(|contact| contact.push != Vec2::ZERO).count() > crowd.len() / 4);
+            for (found, expected) in wide.iter().zip(of_all) {
+                let [a, b] = [found, &expected].map(|contact| contact.push.extend(contact.ahead).extend(contact.left));
+                assert!(a.abs_diff_eq(b, 1e-4) && found.meets_party == expected.meets_party, "{found:?} {expected:?}");
+            }
+        }
+    }
+
+    /// Tests each agent against every other.
+    fn feel_all<S: Simd>(simd: S, crowd: &Crowd, contacts: &mut [Contact]) {
+        let [first, end, limit] = [MARGIN, MARGIN + crowd.len(), crowd.len()].map(|n| S::u32s::splat(simd, n as u32));
+        for (number, contact) in contacts.chunks_mut(1).enumerate() {
+            let mut feelers = Feelers::new(simd, crowd, MARGIN + number);
+            feelers.feel_runs([first, end], limit);
+            feelers.sum_up(contact);
+        }
+    }
 }

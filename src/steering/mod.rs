@@ -1,6 +1,7 @@
 //! Agents: following a path or a field, keeping apart, and arriving.
 
 mod agent;
+mod body;
 mod cells;
 mod contact;
 mod course;
@@ -14,6 +15,7 @@ mod progress;
 mod step;
 mod stride;
 mod think;
+mod troop;
 mod walls;
 mod watch;
 

@@ -1,20 +1,21 @@
 //! The systems that move agents.
 
-use bevy::{ecs::batching::BatchingStrategy, prelude::*, utils::Parallel};
+use bevy::{ecs::system::SystemChangeTick, prelude::*, utils::Parallel};
 
 use super::{
     Agent, AgentMotion, AgentStatus, Crowd, FollowFlow, KeepDistance, MoveTo,
-    crowd::Presence,
     events::Report,
     planning,
-    step::{Edited, Stage, THINK_TICKS, Walker, step},
+    step::{Edited, Stage, THINK_TICKS, step},
     stride::Slice,
+    troop::{Walkers, with_troops},
     watch::Watchers,
 };
 use crate::{
     components::TileSet,
     flow::FlowFields,
     grid::{NavGrid, Revision},
+    parallel::in_batches,
     requests::{Path, PathFailure},
     rules::Mover,
     schedule::{StampedeSystems, Tick},
@@ -36,13 +37,7 @@ impl Plugin for SteeringPlugin {
             )
             .add_systems(
                 self.0,
-                (
-                    planning::adopt,
-                    notice_changes,
-                    (walk, gather).chain().run_if(|unrest: Res<Unrest>| unrest.ticks > 0),
-                )
-                    .chain()
-                    .in_set(StampedeSystems::Steering),
+                (planning::adopt, notice_changes, walk.run_if(is_awake)).chain().in_set(StampedeSystems::Steering),
             );
     }
 }
@@ -60,6 +55,10 @@ impl Unrest {
     fn stir(&mut self) {
         self.ticks = 2 * THINK_TICKS;
     }
+}
+
+fn is_awake(unrest: Res<Unrest>, time: Res<Time>) -> bool {
+    unrest.ticks > 0 && !time.delta().is_zero()
 }
 
 fn stir(_: On<Remove, (Agent, MoveTo, FollowFlow, KeepDistance)>, mut unrest: ResMut<Unrest>) {
@@ -118,53 +117,37 @@ fn count_followers(
     }
 }
 
-/// Finds out what each agent will feel of the others in the next tick.
-fn gather(grid: Res<NavGrid>, mut crowd: ResMut<Crowd>, mut agents: Query<(Entity, &mut Presence), With<Agent>>) {
-    crowd.clear(grid.mapping);
-    agents.iter_mut().for_each(|(entity, mut presence)| {
-        let presence = presence.bypass_change_detection();
-        presence.number = if presence.body.radius > 0.0 { crowd.add(entity, presence.body) } else { u32::MAX };
-    });
-    crowd.sort();
-    crowd.feel();
-}
-
 fn walk(
     mut commands: Commands,
-    (time, grid, crowd): (Res<Time>, Res<NavGrid>, Res<Crowd>),
-    (mut fields, mut unrest): (ResMut<FlowFields>, ResMut<Unrest>),
+    (time, grid): (Res<Time>, Res<NavGrid>),
+    (mut crowd, mut fields, mut unrest): (ResMut<Crowd>, ResMut<FlowFields>, ResMut<Unrest>),
     (mut reports, mut tick, mut seen): (Local<Parallel<Vec<((u32, Entity), Report)>>>, Local<u32>, Local<Revision>),
-    mut walkers: Query<Walker>,
+    (mut walkers, change_ticks): (Query<Walkers>, SystemChangeTick),
 ) {
-    if time.delta().is_zero() {
-        return;
-    }
     *tick = tick.wrapping_add(1);
     let seconds = time.delta_secs();
-    let stage = Stage {
-        grid: &grid,
-        fields: &fields,
-        edited: Edited::since(&grid, std::mem::replace(&mut *seen, grid.revision())),
-        slice: Slice { seconds, per_unit: 1.0 / grid.mapping.tile_size(), yielding: (seconds * 60.0).min(1.0) },
-        tick: *tick,
-        reports: &reports,
-        restless: default(),
-    };
-    walkers
-        .par_iter_mut()
-        .batching_strategy(BatchingStrategy::new().min_batch_size(512).batches_per_thread(8))
-        .for_each(|mut walker| {
-            let contact = crowd
-                .places
-                .get(walker.presence.number as usize)
-                .map_or_else(default, |&place| crowd.contacts[place as usize]);
-            step(&stage, &mut walker, contact);
-        });
-    if stage.restless.into_inner() {
-        unrest.stir()
-    } else {
-        unrest.ticks -= 1
-    }
+    with_troops(&mut walkers, |troops| {
+        let stage = Stage {
+            grid: &grid,
+            fields: &fields,
+            crowd: &crowd,
+            edited: Edited::since(&grid, std::mem::replace(&mut *seen, grid.revision())),
+            remapped: crowd.mapping != grid.mapping,
+            slice: Slice { seconds, per_unit: 1.0 / grid.mapping.tile_size(), yielding: (seconds * 60.0).min(1.0) },
+            tick: *tick,
+            change_ticks,
+            reports: &reports,
+            restless: default(),
+        };
+        in_batches(troops, 1, |_, troops| troops.iter_mut().for_each(|troop| step(&stage, troop)));
+        if stage.restless.into_inner() {
+            unrest.stir()
+        } else {
+            unrest.ticks -= 1
+        }
+        crowd.sort(grid.mapping, troops);
+    });
+    crowd.feel();
 
     // Threads finish in any order, and the game must not see that.
     let mut all = Vec::new();

@@ -19,7 +19,7 @@ use crate::{
 const SETTLE_AFTER: f32 = 6.0;
 const STUCK_AFTER: f32 = 24.0;
 
-impl Thought<'_, '_, '_> {
+impl Thought<'_, '_> {
     /// Sets the status, and decides between going on and resting. `stride` is how far it can walk now.
     #[inline]
     pub fn judge(&mut self, Intent { next, remaining }: Intent, stride: f32) -> Next {

@@ -1,78 +1,52 @@
-//! One agent's tick. It thinks only when something has changed for it, and otherwise keeps to its plan.
+//! The agents' tick. Each thinks only when something has changed for it, and otherwise keeps to its plan.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::{
+    ops::Range,
+    sync::atomic::{AtomicBool, Ordering},
+};
 
-use bevy::{ecs::query::QueryData, prelude::*, utils::Parallel};
+use bevy::{ecs::system::SystemChangeTick, prelude::*, utils::Parallel};
 
 use super::{
-    Agent, AgentMotion, AgentStatus, Course, FollowFlow, KeepDistance, MoveTo,
-    agent::Mind,
-    contact::Contact,
-    crowd::{Body, Presence},
+    AgentMotion, Crowd,
     events::Report,
-    stride::{Slice, stride, within},
+    stride::{Plan, Slice, stride},
     think::{Outcome, think},
+    troop::Troop,
     walls::MAX_MOVE,
 };
 use crate::{
     flow::FlowFields,
-    grid::{NavGrid, Obstacle, Revision, chunk_of, corner_shift, floor},
+    grid::{NavGrid, Revision, chunk_of, corner_shift, floor, ones},
     rules::Mover,
 };
 
-/// An agent thinks on each new tile, and otherwise every so many ticks.
+/// An agent that stays on its tile thinks every so many ticks; the first time, after up to twice as many.
 pub(super) const THINK_TICKS: u32 = 16;
-/// An agent that is not going anywhere weighs this part of its mass, and so gives way.
-const IDLE_MASS: f32 = 0.25;
 /// The most parts that a tick is cut into for a fast agent.
 const MAX_PARTS: f32 = 512.0;
-
-#[derive(QueryData)]
-#[query_data(mutable)]
-pub(super) struct Walker {
-    pub entity: Entity,
-    pub agent: &'static Agent,
-    pub transform: &'static mut Transform,
-    pub motion: &'static mut AgentMotion,
-    pub mind: &'static mut Mind,
-    pub presence: &'static mut Presence,
-    pub status: &'static mut AgentStatus,
-    pub path: Option<(&'static MoveTo, &'static mut Course)>,
-    pub follow: Option<&'static FollowFlow>,
-    pub keep: Option<&'static KeepDistance>,
-    pub is_obstacle: Has<Obstacle>,
-}
-
-impl WalkerItem<'_, '_> {
-    /// A copy for the rare calls that are not inlined, so that the item itself can stay in registers.
-    #[inline(always)]
-    fn lend(&mut self) -> WalkerItem<'_, '_> {
-        WalkerItem {
-            transform: self.transform.reborrow(),
-            motion: self.motion.reborrow(),
-            mind: self.mind.reborrow(),
-            presence: self.presence.reborrow(),
-            status: self.status.reborrow(),
-            path: self.path.as_mut().map(|(order, course)| (*order, course.reborrow())),
-            ..*self
-        }
-    }
-}
+/// How many agents go through each loop together: a bit each in a `u32`.
+const SQUAD: usize = 32;
 
 /// The chunks that were edited since the last tick, and some that were not.
-pub(super) struct Edited([u64; 64]);
+pub(super) struct Edited(Option<[u64; 64]>);
 
 impl Edited {
     pub fn since(grid: &NavGrid, then: Revision) -> Self {
-        let Some(chunks) = grid.chunks_changed(then, Mover::MAX_REACH, |_| true) else { return Self([u64::MAX; 64]) };
+        let Some(chunks) = grid.chunks_changed(then, Mover::MAX_REACH, |_| true) else {
+            return Self(Some([u64::MAX; 64]));
+        };
         let mut rows = [0; 64];
-        chunks.into_iter().for_each(|chunk| rows[chunk.y as usize % 64] |= 1 << (chunk.x & 63));
-        Self(rows)
+        chunks.iter().for_each(|chunk| rows[chunk.y as usize % 64] |= 1 << (chunk.x & 63));
+        Self((!chunks.is_empty()).then_some(rows))
     }
 
     #[inline]
-    fn may_hold(&self, chunk: IVec2) -> bool {
-        (self.0[chunk.y as usize % 64] >> (chunk.x & 63)) & 1 == 1
+    fn may_concern(&self, plan: &Plan) -> bool {
+        self.0.as_ref().is_some_and(|rows| {
+            let chunk = chunk_of(plan.walls.tile());
+            (rows[chunk.y as usize % 64] >> (chunk.x & 63)) & 1 == 1
+        })
     }
 }
 
@@ -80,10 +54,14 @@ impl Edited {
 pub(super) struct Stage<'a> {
     pub grid: &'a NavGrid,
     pub fields: &'a FlowFields,
+    pub crowd: &'a Crowd,
     pub edited: Edited,
+    /// Whether the grid's mapping has changed since the last tick.
+    pub remapped: bool,
     /// The whole tick.
     pub slice: Slice,
     pub tick: u32,
+    pub change_ticks: SystemChangeTick,
     /// Each with its agent's number, which gives the same order on every machine.
     pub reports: &'a Parallel<Vec<((u32, Entity), Report)>>,
     /// Whether anything about any agent is still changing.
@@ -104,80 +82,139 @@ impl Stage<'_> {
     }
 }
 
-/// Moves an agent.
-#[inline(always)]
-pub(super) fn step(stage: &Stage, walker: &mut WalkerItem, mut contact: Contact) {
-    let (mapping, agent, mut slice) = (&stage.grid.mapping, walker.agent, stage.slice);
-    let (mover, active) = (agent.mover(mapping), walker.status.is_active());
-    let start = mapping.to_tiles(mover, mapping.position(walker.transform.translation));
+/// One agent's way in this tick, in tiles.
+#[derive(Clone, Copy, Default)]
+struct Way {
+    start: Vec2,
+    end: Vec2,
+    /// The part of it that the agent went by links.
+    jumped: Vec2,
+}
 
-    if !(start.x.abs() < 1e9 && start.y.abs() < 1e9 && agent.is_sound()) {
-        return refuse(&mut walker.lend());
+/// Moves a troop.
+pub(super) fn step(stage: &Stage, troop: &mut Troop) {
+    let count = troop.entities.len();
+    (0..count).step_by(SQUAD).for_each(|first| step_squad(stage, troop, first..count.min(first + SQUAD)));
+    troop.measure();
+}
+
+/// One short loop after another: the processor overlaps many turns of a short loop, which it cannot
+/// do with a long one. A big crowd does not fit in its caches, so each starts to load for a later one.
+fn step_squad(stage: &Stage, troop: &mut Troop, squad: Range<usize>) {
+    let (ways, crowd) = (&mut [Way::default(); SQUAD][..squad.len()], stage.crowd);
+    let members = |set: u32| ones(set).map(|member| (member as usize, squad.start + member as usize));
+    troop.bodies[squad.clone()].iter().for_each(|body| crowd.prefetch_contact(body));
+    let mut due = begin(stage, troop, squad.clone(), ways);
+    members(due).for_each(|(_, number)| troop.prefetch_mind(number));
+
+    for (member, number) in members(!due & (u32::MAX >> (SQUAD - squad.len()))) {
+        troop.prefetch_motion(number + SQUAD);
+        let (plan, contact, way) = (&troop.plans[number], crowd.contact(&troop.bodies[number]), &mut ways[member]);
+        if plan.active & contact.meets_party {
+            due |= 1 << member;
+        } else {
+            way.end = stride(plan, &mut troop.motions[number], way.start, contact, stage.slice);
+        }
     }
+    for (member, number) in members(due) {
+        troop.prefetch_motion(number + SQUAD);
+        think_and_stride(stage, troop, number, &mut ways[member]);
+    }
+    finish(stage, troop, squad, ways);
+}
 
-    let (motion, mut parts) = (&*walker.motion, 1);
-    let travel = (agent.max_speed + motion.knock.abs().element_sum()) * slice.per_unit * slice.seconds;
+/// Finds where the agents stand, and returns those that need more than one stride on their plan.
+#[inline(always)]
+fn begin(stage: &Stage, troop: &mut Troop, squad: Range<usize>, ways: &mut [Way]) -> u32 {
+    let (mapping, slice, mut due) = (stage.grid.mapping, stage.slice, 0);
+    let (last_run, this_run) = (stage.change_ticks.last_run(), stage.change_ticks.this_run());
+    let (transforms, motions, plans) =
+        (&troop.transforms[squad.clone()], &troop.motions[squad.clone()], &mut troop.plans[squad.clone()]);
+    for (number, changed) in troop.agents_changed[squad.clone()].iter().enumerate() {
+        let plan = &mut plans[number];
+        if changed.is_newer_than(last_run, this_run) || stage.remapped {
+            plan.adopt(&troop.agents[squad.start + number], &mapping);
+        }
+        let start = mapping.to_tiles(plan.stance(), mapping.position(transforms[number].translation));
+        ways[number].start = start;
+        let is_fast = travel(plan, &motions[number], slice) > MAX_MOVE;
+        due |= u32::from(is_outdated(stage, plan, start) | is_fast) << number;
+    }
+    due
+}
+
+#[inline(always)]
+fn is_outdated(stage: &Stage, plan: &Plan, at: Vec2) -> bool {
+    !plan.holds(at) | (stage.tick.wrapping_sub(plan.expires) as i32 >= 0) | stage.edited.may_concern(plan)
+}
+
+/// How far an agent may get in a slice of time, in tiles.
+#[inline(always)]
+fn travel(plan: &Plan, motion: &AgentMotion, slice: Slice) -> f32 {
+    (plan.max_speed + motion.knock.abs().element_sum() * slice.per_unit) * slice.seconds
+}
+
+/// Takes one agent through the tick, in as many parts as its speed calls for.
+#[inline(never)]
+fn think_and_stride(stage: &Stage, troop: &mut Troop, number: usize, way: &mut Way) {
+    let (mut walker, mut slice, mut parts) = (troop.walker(number), stage.slice, 1);
+    let (mut contact, status) = (*stage.crowd.contact(walker.body), *walker.status);
+    let (travel, mut due) = (travel(walker.plan, walker.motion, slice), true);
     if travel > MAX_MOVE {
         parts = (travel / MAX_MOVE + 1.0).min(MAX_PARTS) as u32;
         (slice.seconds, contact.push) = (slice.seconds / parts as f32, contact.push / parts as f32);
+        due = is_outdated(stage, walker.plan, way.start) | (walker.plan.active & contact.meets_party);
     }
-    let (plan, turn) = (&motion.plan, (stage.tick ^ (walker.presence.number >> 6)).is_multiple_of(THINK_TICKS));
-    let mut due = turn
-        | (plan.mover != mover)
-        | (active & contact.meets_party)
-        | stage.edited.may_hold(chunk_of(plan.walls.tile));
-
-    let (mut at, mut jumped) = (start, Vec2::ZERO);
+    way.end = way.start;
     for _ in 0..parts {
-        let plan = &walker.motion.plan;
-        let outcome = if due | !plan.steady | !plan.walls.holds(at) {
-            think(stage, &mut walker.lend(), mover, at, contact, slice)
-        } else {
-            Outcome::Planned
-        };
-        match outcome {
-            Outcome::Planned => at = stride(agent, &mut walker.motion, at, &contact, slice),
-            Outcome::WalkedOut(to) => at = to,
-            Outcome::Teleported(to) => (at, jumped) = (to, jumped + to - at),
+        due |= !walker.plan.holds(way.end);
+        match if due { think(stage, &mut walker, way.end, contact, slice) } else { Outcome::Planned } {
+            Outcome::Planned => way.end = stride(walker.plan, walker.motion, way.end, &contact, slice),
+            Outcome::WalkedOut(to) => way.end = to,
+            Outcome::Teleported(to) => (way.end, way.jumped) = (to, way.jumped + to - way.end),
+            Outcome::Invalid => {
+                *way = Way::default();
+                break;
+            }
         }
         due = false;
     }
-
-    let (position, walls) = (mapping.to_world(mover, at), &walker.motion.plan.walls);
-    // Rounding on the way back to world units must not put it over the border of its tile.
-    let moved = at != start && (walls.is_open_all_round() || floor(mapping.to_tiles(mover, position)) == floor(at));
-    walker.motion.velocity =
-        if moved { (at - jumped - start) * (mapping.tile_size() / stage.slice.seconds) } else { Vec2::ZERO };
-    // Until it next reads its field, what remains follows from its own progress.
-    if walker.motion.plan.walls.leeway > 0.0 && walker.path.is_none() {
-        let progress = walker.motion.velocity.dot(walker.motion.plan.facing) * stage.slice.seconds;
-        walker.motion.remaining = walker.motion.remaining.map(|remaining| remaining - progress);
-    }
-    if moved && agent.moves_transform {
-        walker.transform.translation = mapping.moved_to(walker.transform.translation, position);
-    }
-    walker.presence.bypass_change_detection().body = Body {
-        at: if moved { at } else { start } + corner_shift(mover),
-        radius: within(agent.radius * slice.per_unit, 1e-3, 1e3),
-        mass: within(agent.mass * if active { 1.0 } else { IDLE_MASS }, 1e-9, 1e9),
-        layers: agent.layers,
-        avoids: agent.avoids,
-        facing: walker.motion.plan.facing,
-        party: walker.motion.plan.party,
-    };
-    if moved || active {
-        stage.note_unrest();
+    if *walker.status != status {
+        troop.statuses_changed[number] = stage.change_ticks.this_run();
     }
 }
 
-#[cold]
-fn refuse(walker: &mut WalkerItem) {
-    if walker.status.set_if_neq(AgentStatus::Invalid) {
-        warn!(
-            "agent {} stands still: its position is not finite, or a number is out of range in {:?}",
-            walker.entity, walker.agent
-        );
+/// Tells the game and the crowd how the agents have moved.
+#[inline(always)]
+fn finish(stage: &Stage, troop: &mut Troop, squad: Range<usize>, ways: &[Way]) {
+    let (mapping, now, mut restless) = (stage.grid.mapping, stage.change_ticks.this_run(), false);
+    let (transforms, changed) = (&mut troop.transforms[squad.clone()], &mut troop.transforms_changed[squad.clone()]);
+    let (plans, motions, bodies) =
+        (&troop.plans[squad.clone()], &mut troop.motions[squad.clone()], &mut troop.bodies[squad.clone()]);
+    for (number, &Way { start, end, jumped }) in ways.iter().enumerate() {
+        let (plan, motion) = (&plans[number], &mut motions[number]);
+        let position = mapping.to_world(plan.stance(), end);
+        // Rounding on the way back to world units must not put it over the border of its tile.
+        let moved = end != start
+            && (plan.walls.is_open_all_round() || floor(mapping.to_tiles(plan.stance(), position)) == floor(end));
+        restless |= moved | plan.active;
+        bodies[number].at = if moved { end } else { start } + corner_shift(plan.stance());
+        if !moved {
+            motion.velocity = Vec2::ZERO;
+            continue;
+        }
+        let walked = (end - jumped - start) * mapping.tile_size();
+        motion.velocity = walked / stage.slice.seconds;
+        // Until it next reads its field, what remains follows from its own progress.
+        if let Some(remaining) = &mut motion.remaining {
+            *remaining -= walked.dot(plan.facing) * f32::from(plan.reckoning);
+        }
+        if plan.moves_transform {
+            let translation = &mut transforms[number].translation;
+            (*translation, changed[number]) = (mapping.moved_to(*translation, position), now);
+        }
     }
-    (walker.motion.velocity, walker.motion.plan.steady) = (Vec2::ZERO, false);
-    walker.presence.body = Body::default();
+    if restless {
+        stage.note_unrest();
+    }
 }

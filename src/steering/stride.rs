@@ -7,27 +7,68 @@ use super::{
     contact::Contact,
     walls::{MAX_MOVE, Walls},
 };
-use crate::rules::Mover;
+use crate::{grid::TileMapping, rules::Mover};
 
 /// A resting agent ignores pushes that would move it by less than this part of its radius a tick.
 /// It starts out less firm, so that a crowd can spread, and gets there after about 20 s of jostling.
 const FRICTION: f32 = 0.04;
 
-/// What an agent has decided on its tile. It holds until the agent thinks again.
-#[derive(Clone, Copy, Debug, Default)]
+/// What an agent has decided on its tile, and all else that it needs until it thinks again.
+/// It fills one cache line.
+#[derive(Component, Clone, Copy, Debug, Default)]
+#[repr(align(64))]
 pub(super) struct Plan {
     pub walls: Walls,
-    pub mover: Mover,
     /// Which way it wants to go, or zero.
     pub facing: Vec2,
-    /// The speed that it wants at most, in order to stop in time.
-    pub brake: f32,
-    /// The part of its top speed that the ground allows.
-    pub ease: f32,
-    /// Its [party](super::crowd::Body::party), as others see it.
-    pub party: u32,
+    /// The speed that it wants, and the most that the ground allows.
+    pub speed: f32,
+    pub top_speed: f32,
+    /// Whether it keeps count of the distance that remains by itself.
+    pub reckoning: bool,
+    /// The tick on which it thinks again in any case.
+    pub expires: u32,
     /// Whether it may go on like this without thinking, as long as it stays on the tile.
     pub steady: bool,
+    /// Whether its status [is active](super::AgentStatus::is_active).
+    pub active: bool,
+    // What follows is its `Agent`, in tiles.
+    pub size: u8,
+    pub radius: f32,
+    pub max_speed: f32,
+    pub acceleration: f32,
+    pub pushable: bool,
+    pub moves_transform: bool,
+}
+
+impl Plan {
+    /// Starts over with the numbers that its [`Agent`] has now.
+    #[inline(never)]
+    pub fn adopt(&mut self, agent: &Agent, mapping: &TileMapping) {
+        let per_unit = 1.0 / mapping.tile_size();
+        *self = Self {
+            steady: false,
+            size: agent.mover(mapping).size,
+            radius: agent.radius * per_unit,
+            max_speed: agent.max_speed * per_unit,
+            acceleration: agent.acceleration * per_unit,
+            pushable: agent.mass < f32::INFINITY,
+            moves_transform: agent.moves_transform,
+            ..*self
+        };
+    }
+
+    /// A mover that stands on the tiles as the agent does.
+    #[inline(always)]
+    pub fn stance(&self) -> Mover {
+        Mover::default().sized(self.size)
+    }
+
+    /// Whether it is still good for an agent at `at`.
+    #[inline(always)]
+    pub fn holds(&self, at: Vec2) -> bool {
+        self.steady & self.walls.holds(at)
+    }
 }
 
 /// The length of a part of a tick.
@@ -42,18 +83,17 @@ pub(super) struct Slice {
 
 impl Slice {
     #[inline(always)]
-    pub fn top_stride(self, agent: &Agent, ease: f32) -> f32 {
-        least(agent.max_speed * self.per_unit * self.seconds * ease, MAX_MOVE)
+    pub fn top_stride(self, speed: f32) -> f32 {
+        least(speed * self.seconds, MAX_MOVE)
     }
 }
 
 /// Where an agent at `at` is after a slice of time: at most [`MAX_MOVE`] away.
 #[inline(always)]
-pub(super) fn stride(agent: &Agent, motion: &mut AgentMotion, at: Vec2, contact: &Contact, slice: Slice) -> Vec2 {
-    let (plan, Slice { seconds, per_unit, .. }) = (&motion.plan, slice);
-    let mut limit = slice.top_stride(agent, plan.ease);
-    let speed = least(least(agent.max_speed * per_unit * plan.ease, plan.brake), 1e9);
-    let (wanted, most) = (plan.facing * speed, agent.acceleration * per_unit * seconds);
+pub(super) fn stride(plan: &Plan, motion: &mut AgentMotion, at: Vec2, contact: &Contact, slice: Slice) -> Vec2 {
+    let Slice { seconds, per_unit, .. } = slice;
+    let mut limit = slice.top_stride(plan.top_speed);
+    let (wanted, most) = (plan.facing * plan.speed, plan.acceleration * seconds);
     let change = wanted - motion.drive;
     motion.drive =
         if change.length_squared() <= most * most { wanted } else { motion.drive + clamp_length(change, most) };
@@ -62,13 +102,13 @@ pub(super) fn stride(agent: &Agent, motion: &mut AgentMotion, at: Vec2, contact:
     // It slows behind those in its way, so that pressure does not build up through a crowd, and
     // steps round them: to its right if they are dead ahead.
     let dodge = -plan.facing.perp() * within((contact.left + 0.15 * contact.ahead) * 3.0, -0.45, 0.45) * limit;
-    let yielding = if agent.mass < f32::INFINITY { slice.yielding } else { 0.0 };
+    let yielding = if plan.pushable { slice.yielding } else { 0.0 };
     let mut offset =
         motion.drive * within(1.3 - 3.0 * contact.ahead, 0.0, 1.0) * seconds + dodge + contact.push * yielding;
     if motion.knock != Vec2::ZERO {
         offset = clamp_length(offset, limit) + motion.knock * per_unit * seconds;
         limit = least(limit + motion.knock.length() * per_unit * seconds, MAX_MOVE);
-        motion.knock = motion.knock.move_towards(Vec2::ZERO, agent.acceleration * seconds);
+        motion.knock = motion.knock.move_towards(Vec2::ZERO, plan.acceleration / per_unit * seconds);
     }
     if offset == Vec2::ZERO {
         return at;
@@ -79,7 +119,7 @@ pub(super) fn stride(agent: &Agent, motion: &mut AgentMotion, at: Vec2, contact:
         motion.jostled = 0.0;
         return to;
     }
-    let friction = FRICTION * least(0.15 + motion.jostled / 20.0, 1.0) * agent.radius * per_unit * slice.yielding;
+    let friction = FRICTION * least(0.15 + motion.jostled / 20.0, 1.0) * plan.radius * slice.yielding;
     if to.distance(at) <= least(friction, limit / 2.0) {
         return at;
     }

@@ -4,22 +4,30 @@ use bevy::prelude::*;
 
 use super::{
     AgentStatus, FollowFlow,
+    body::Body,
     contact::Contact,
     events::Report,
     follow::{self, Intent, Next},
-    step::{Stage, WalkerItem},
-    stride::{Plan, Slice},
+    step::{Stage, THINK_TICKS},
+    stride::{Plan, Slice, within},
+    troop::Walker,
     walls::Walls,
 };
 use crate::{
     flow::Heading,
-    grid::{Exceptions, Ground, NavGrid, Patches, chunk_of, floor},
+    grid::{
+        Exceptions, Ground, NavGrid, Patches, chunk_of,
+        coords::{grown, single},
+        floor, tiles_of,
+    },
     rules::{Dirs, Mover},
     search::{NoRoute, footholds},
 };
 
-/// How many tiles an agent in the open goes on without thinking.
-const LEEWAY: i32 = 2;
+/// About how many tiles an agent in the open goes on without thinking.
+const LEEWAY: f32 = 2.9;
+/// An agent that is not going anywhere weighs this part of its mass, and so gives way.
+const IDLE_MASS: f32 = 0.25;
 
 /// What comes of thinking. Points are in tiles.
 pub(super) enum Outcome {
@@ -28,11 +36,13 @@ pub(super) enum Outcome {
     /// It is in a closed tile, where no plan holds, and has got this far on its way out.
     WalkedOut(Vec2),
     Teleported(Vec2),
+    /// Its position or its numbers make no sense.
+    Invalid,
 }
 
-pub(super) struct Thought<'a, 'w, 's> {
+pub(super) struct Thought<'a, 'w> {
     pub stage: &'a Stage<'a>,
-    pub walker: &'a mut WalkerItem<'w, 's>,
+    pub walker: &'a mut Walker<'w>,
     pub ground: Ground<'a>,
     pub mover: Mover,
     pub contact: Contact,
@@ -41,15 +51,12 @@ pub(super) struct Thought<'a, 'w, 's> {
 }
 
 /// Renews the plan and the status of an agent at `at`.
-#[inline(never)]
-pub(super) fn think(
-    stage: &Stage,
-    walker: &mut WalkerItem,
-    mover: Mover,
-    at: Vec2,
-    contact: Contact,
-    slice: Slice,
-) -> Outcome {
+#[inline(always)]
+pub(super) fn think(stage: &Stage, walker: &mut Walker, at: Vec2, contact: Contact, slice: Slice) -> Outcome {
+    if !(at.x.abs() < 1e9 && at.y.abs() < 1e9 && walker.agent.is_sound()) {
+        return refuse(walker);
+    }
+    let mover = Mover { profile: walker.agent.profile, size: walker.plan.size };
     let (mut ground, mut patches) = (stage.grid.solid_ground(mover), None);
     let ignore = walker
         .path
@@ -63,44 +70,78 @@ pub(super) fn think(
     }
     let mut thought = Thought { stage, status: *walker.status, walker, ground, mover, contact, at };
     let (outcome, status) = (thought.run(slice), thought.status);
-    if walker.status.set_if_neq(status) || status == AgentStatus::Waiting {
+    if std::mem::replace(walker.status, status) != status || status == AgentStatus::Waiting {
         stage.note_unrest();
     }
+    let (agent, plan, party) = (walker.agent, &mut *walker.plan, walker.mind.party);
+    // Rows take turns, so that a crowd that was spawned at once does not think all at once.
+    let turn = (plan.walls.tile().y as u32).wrapping_sub(stage.tick) % THINK_TICKS;
+    (plan.expires, plan.active) = (stage.tick.wrapping_add(THINK_TICKS + turn), status.is_active());
+    *walker.body = Body {
+        at,
+        radius: within(plan.radius, 1e-3, 1e3),
+        mass: within(agent.mass * if plan.active { 1.0 } else { IDLE_MASS }, 1e-9, 1e9),
+        layers: agent.layers,
+        avoids: agent.avoids,
+        facing: plan.facing,
+        party: party | u32::from(party != 0 && status == AgentStatus::Arrived),
+        place: walker.body.place,
+    };
     outcome
 }
 
-impl Thought<'_, '_, '_> {
+/// The points that lie on some tiles.
+fn span(tiles: IRect) -> Rect {
+    Rect { min: tiles.min.as_vec2(), max: (tiles.max + 1).as_vec2() }
+}
+
+#[cold]
+fn refuse(walker: &mut Walker) -> Outcome {
+    if std::mem::replace(walker.status, AgentStatus::Invalid) != AgentStatus::Invalid {
+        warn!(
+            "agent {} stands still: its position is not finite, or a number is out of range in {:?}",
+            walker.entity, walker.agent
+        );
+    }
+    (walker.plan.steady, walker.plan.active) = (false, false);
+    *walker.body = Body::default();
+    Outcome::Invalid
+}
+
+impl Thought<'_, '_> {
     #[inline]
     fn run(&mut self, slice: Slice) -> Outcome {
-        let (agent, mind) = (self.walker.agent, &mut *self.walker.mind);
+        let (agent, mind, old) = (self.walker.agent, &mut *self.walker.mind, *self.walker.plan);
         let tile = floor(self.at).clamp(NavGrid::BOUNDS.min - 64, NavGrid::BOUNDS.max + 64);
-        (mind.slot, self.walker.motion.plan.steady) = (self.ground.slot_near(mind.slot, tile), false);
+        (mind.slot, self.walker.plan.steady) = (self.ground.slot_near(mind.slot, tile), false);
         let board = self.ground.board(mind.slot);
         if !board.is_open(tile) {
             // The game may carry it over anything on its way along a link.
             if !matches!(self.status, AgentStatus::AtLink(_)) {
-                self.walk_out(tile, slice.top_stride(agent, 1.0));
+                self.walk_out(tile, slice.top_stride(old.max_speed));
             }
             return Outcome::WalkedOut(self.at);
         }
-        let margin = (agent.radius * slice.per_unit - f32::from(self.mover.size - 1) / 2.0).clamp(0.05, 0.45);
-        let walls = Walls { tile, open: board.around(tile), moves: self.ground.moves, margin, leeway: 0.0 };
-        let ease = if agent.slowed_by_terrain && board.cost(tile) > 1.0 { 1.0 / board.cost(tile) } else { 1.0 };
-        let mut plan = Plan { walls, mover: self.mover, ease, brake: f32::INFINITY, ..default() };
+        let margin = (old.radius - f32::from(self.mover.size - 1) / 2.0).clamp(0.05, 0.45);
+        let walls = Walls { open: board.around(tile), moves: self.ground.moves, margin, area: span(single(tile)) };
+        let top_speed = old.max_speed / if agent.slowed_by_terrain { board.cost(tile).max(1.0) } else { 1.0 };
+        let mut plan =
+            Plan { walls, facing: Vec2::ZERO, speed: top_speed.min(1e9), top_speed, reckoning: false, ..old };
 
         let intent = self.decide(tile);
-        match self.judge(intent, slice.top_stride(agent, ease)) {
+        match self.judge(intent, slice.top_stride(top_speed)) {
             Next::Go { aim, brake } => {
                 plan.facing = (aim - self.at).normalize_or_zero();
-                let in_time =
-                    |gap: f32| (1.8 * agent.acceleration * slice.per_unit * gap).sqrt().min(gap / slice.seconds);
-                plan.brake = brake.map_or(f32::INFINITY, in_time);
+                if let Some(gap) = brake {
+                    plan.speed = plan.speed.min((1.8 * plan.acceleration * gap).sqrt()).min(gap / slice.seconds);
+                }
                 // In the open, with its aim far off, the next few tiles would tell it nothing new.
-                if aim.distance_squared(self.at) > 64.0
-                    && self.walker.keep.is_none()
-                    && board.is_plain_around(tile, LEEWAY + 1)
-                {
-                    plan.walls.leeway = LEEWAY as f32;
+                if aim.distance_squared(self.at) > 64.0 && self.walker.keep.is_none() {
+                    let ahead = tile + (plan.facing * LEEWAY).as_ivec2();
+                    let lane = grown(IRect::from_corners(tile, ahead), 1, 1).intersect(tiles_of(chunk_of(tile)));
+                    if board.is_plain(lane) {
+                        (plan.walls.area, plan.reckoning) = (span(lane), self.walker.path.is_none());
+                    }
                 }
                 if walls.open != Dirs::ALL && self.stage.grid.profile(self.mover.profile).breaks() {
                     self.notice_breakable(plan.facing, margin);
@@ -115,9 +156,7 @@ impl Thought<'_, '_, '_> {
         let settled =
             matches!(self.status, AgentStatus::Moving | AgentStatus::Stuck | AgentStatus::Arrived | AgentStatus::Idle);
         plan.steady = settled && self.walker.path.is_none() && !self.walker.is_obstacle;
-        plan.party =
-            self.walker.mind.party | u32::from(self.walker.mind.party != 0 && self.status == AgentStatus::Arrived);
-        self.walker.motion.plan = plan;
+        *self.walker.plan = plan;
         Outcome::Planned
     }
 
@@ -175,7 +214,7 @@ impl Thought<'_, '_, '_> {
                 .map_or(Some(tile), |entry| follow::read_field(stage.grid, &entry.field, tile, extras, motion, mind));
             let failure = missing.zip(entry).and_then(|(tile, entry)| entry.field.failure(tile));
             if let Some(tile) = missing.filter(|_| failure.is_none()) {
-                stage.report((walker.presence.number, walker.entity), Report::Wants(goal, self.mover, tile));
+                stage.report((walker.body.place, walker.entity), Report::Wants(goal, self.mover, tile));
             }
             if entry.is_none() || mind.arrow.is_none() {
                 // A failure stands while the field tries again.
@@ -189,6 +228,6 @@ impl Thought<'_, '_, '_> {
     }
 
     pub fn report(&self, report: Report) {
-        self.stage.report((self.walker.presence.number, self.walker.entity), report);
+        self.stage.report((self.walker.body.place, self.walker.entity), report);
     }
 }

@@ -15,21 +15,26 @@ pub(super) const MAX_MOVE: f32 = 0.45;
 /// What lies round the tile that an agent stands on.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Walls {
-    pub tile: IVec2,
     pub open: Dirs,
     pub moves: Moves,
     /// How far its centre should keep from closed tiles; under a half.
     pub margin: f32,
-    /// So many tiles on every side are just as open as this one.
-    pub leeway: f32,
+    /// Where these walls are good for: the tile, and any that are just as open.
+    pub area: Rect,
 }
 
 impl Walls {
     /// Whether these are still the walls round a point.
     #[inline(always)]
     pub fn holds(&self, point: Vec2) -> bool {
-        let (offset, end) = (point - self.tile.as_vec2() + self.leeway, 1.0 + 2.0 * self.leeway);
-        (offset.x >= 0.0) & (offset.y >= 0.0) & (offset.x < end) & (offset.y < end)
+        let Rect { min, max } = self.area;
+        (point.x >= min.x) & (point.y >= min.y) & (point.x < max.x) & (point.y < max.y)
+    }
+
+    /// The least of its tiles. Where there is a wall, it has no other.
+    #[inline(always)]
+    pub fn tile(&self) -> IVec2 {
+        self.area.min.as_ivec2()
     }
 
     #[inline(always)]
@@ -46,7 +51,7 @@ impl Walls {
 
     #[inline(never)]
     fn slide_by_walls(&self, from: Vec2, offset: Vec2, limit: f32, facing: Vec2) -> Vec2 {
-        let center = self.tile.as_vec2() + 0.5;
+        let center = self.area.min + 0.5;
         if let Some(side) = self.squeeze(facing) {
             let corner = center + side * 0.5;
             return if from.distance(corner) < limit + 0.03 {
@@ -58,7 +63,7 @@ impl Walls {
         let wanted = from + (center + self.keep_clear(from + offset - center) - from).clamp_length_max(limit);
         // The margin is a wish; this is the rule.
         let steps = Moves::Eight.allowed(self.open);
-        let allowed = |to: &Vec2| Dir::of((floor(*to) - self.tile).signum()).is_none_or(|dir| steps.contains(dir));
+        let allowed = |to: &Vec2| Dir::of((floor(*to) - self.tile()).signum()).is_none_or(|dir| steps.contains(dir));
         [wanted, vec2(wanted.x, from.y), vec2(from.x, wanted.y)].into_iter().find(allowed).unwrap_or(from)
     }
 

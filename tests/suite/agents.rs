@@ -391,3 +391,21 @@ fn an_agent_that_gave_up_tries_again_when_a_short_way_opens() {
     game.grid_mut().set_blocked(ivec2(100, 55), false);
     game.arrive(&[agent], 120);
 }
+
+#[test]
+fn paused_time_holds_agents_and_loses_no_change() {
+    for by in BOTH {
+        let mut game = Game::new(plain(200, 9));
+        let agent = game.spawn((Agent::default(), on(2, 4)));
+        send(&mut game, by, &[agent], center(190, 4));
+        game.run(30);
+        game.world_mut().resource_mut::<Time<Virtual>>().pause();
+        let before = game.at(agent);
+        game.entity(agent).get_mut::<Agent>().unwrap().max_speed = 2.0;
+        game.run(100);
+        assert_eq!((game.at(agent), game.status(agent)), (before, AgentStatus::Moving));
+        game.world_mut().resource_mut::<Time<Virtual>>().unpause();
+        game.run(60);
+        assert!((game.at(agent).x - before.x - 2.0).abs() < 0.01, "{by:?} {}", game.at(agent) - before);
+    }
+}

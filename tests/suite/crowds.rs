@@ -194,6 +194,38 @@ fn the_agents_within_a_radius_are_found() {
     }
 }
 
+#[test]
+fn only_what_changes_is_marked_so_even_where_a_sparse_component_disables_entities() {
+    #[derive(Component)]
+    #[component(storage = "SparseSet")]
+    struct Frozen;
+    #[derive(Resource, Default)]
+    struct Changes(Vec<[usize; 2]>);
+
+    let run = |sparse: bool| {
+        let mut app = App::new();
+        if sparse {
+            app.register_disabling_component::<Frozen>();
+        }
+        let mut game = Game::in_app(app, plain(60, 60), StampedePlugins::default(), default());
+        let note = |moved: Query<(), Changed<Transform>>,
+                    told: Query<(), Changed<AgentStatus>>,
+                    mut changes: ResMut<Changes>| {
+            changes.0.push([moved.count(), told.count()]);
+        };
+        game.init_resource::<Changes>().add_systems(Last, note);
+        let (agents, _idle) = (block(&mut game, IRect::new(5, 5, 10, 10)), block(&mut game, IRect::new(5, 50, 9, 50)));
+        send(&mut game, By::Field, &agents[..30], center(50, 8));
+        send(&mut game, By::Path, &agents[30..], center(50, 30));
+        game.arrive(&agents, 900);
+        (places(&game, &agents), game.world_mut().remove_resource::<Changes>().unwrap().0)
+    };
+    let (places, changes) = run(false);
+    assert_eq!(changes[100], [36, 0]);
+    assert!(changes[100..].iter().map(|[_, told]| told).sum::<usize>() >= 36);
+    assert_eq!((places, changes), run(true));
+}
+
 /// The compute pool is made once for a process, so each thread count runs in a process of its own.
 #[test]
 fn any_number_of_threads_gives_the_same_positions() {

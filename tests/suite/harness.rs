@@ -72,7 +72,10 @@ impl Game {
     }
 
     pub fn with(grid: NavGrid, plugins: StampedePlugins, pool: TaskPoolPlugin) -> Self {
-        let mut app = App::new();
+        Self::in_app(App::new(), grid, plugins, pool)
+    }
+
+    pub fn in_app(mut app: App, grid: NavGrid, plugins: StampedePlugins, pool: TaskPoolPlugin) -> Self {
         app.add_plugins((MinimalPlugins.set(pool), plugins)).insert_resource(grid);
         let mut game = Self(app);
         game.set_tick(Duration::from_secs(1) / 60);

@@ -7,7 +7,7 @@ use bevy_stampede::prelude::*;
 use rand::{RngExt, seq::SliceRandom};
 
 use crate::{
-    measure::{game, header, in_child, percentile, ticks, timed},
+    measure::{game, header, in_child, ticks, timed},
     worlds::{World, dice, tiles},
 };
 
@@ -24,7 +24,7 @@ fn goal(count: usize) -> Vec2 {
     vec2(1.5, 0.5) * count.isqrt() as f32
 }
 
-/// The median time for each agent of a whole tick, in nanoseconds, on a plain with a pillar every 16 tiles.
+/// The mean time for each agent of a whole tick, in nanoseconds, on a plain with a pillar every 16 tiles.
 fn tick(places: &[Vec2], count: usize) -> f64 {
     let mut grid = World::plain(count.isqrt() as i32 * 2).grid();
     grid.fill_blocked_with(IRect::new(0, 0, count.isqrt() as i32 * 2, count.isqrt() as i32 * 2), |tile| {
@@ -35,7 +35,7 @@ fn tick(places: &[Vec2], count: usize) -> f64 {
     app.world_mut()
         .spawn_batch(places.iter().map(|place| (FollowFlow(goal), Transform::from_translation(place.extend(0.0)))));
     ticks(&mut app, TICKS, |_| {});
-    let time = percentile(&mut ticks(&mut app, TICKS, |_| {}), 50);
+    let time = ticks(&mut app, TICKS, |_| {}).iter().sum::<f64>() / TICKS as f64;
     let moving = app
         .world_mut()
         .query::<&AgentStatus>()
@@ -67,7 +67,7 @@ fn dodgy(count: usize) -> f64 {
         [agent.position.x, agent.position.y].map(|part| ((part / RANGE + 8.0) as usize).clamp(1, side - 2))
     };
     let mut cells = vec![Vec::new(); side * side];
-    let tick = |_| {
+    let mut tick = || {
         cells.iter_mut().for_each(Vec::clear);
         agents
             .iter()
@@ -96,14 +96,16 @@ fn dodgy(count: usize) -> f64 {
             (agent.velocity, agent.position) = (velocity, agent.position + velocity / 60.0);
         }
     };
-    let mut tick = tick;
-    let mut times: Vec<_> = (0..2 * TICKS).map(|number| timed(|| tick(number)).0).skip(TICKS).collect();
-    percentile(&mut times, 50) * 1000.0 / count as f64
+    let time = (0..2 * TICKS).map(|_| timed(&mut tick).0).skip(TICKS).sum::<f64>() / TICKS as f64;
+    time * 1000.0 / count as f64
 }
 
 pub fn compare() {
-    let (ours, theirs, two) = (packed(100_000)[0], dodgy(100_000), in_child("crowd", 2)[0]);
-    let (million, mut shuffled) = (packed(1_000_000)[0], formation(100_000));
+    // In turns, so that a slow spell of the machine hits all alike.
+    let round = |_| [packed(100_000)[0], dodgy(100_000), in_child("crowd", 2)[0], packed(1_000_000)[0]];
+    let least = |a: [f64; 4], b: [f64; 4]| std::array::from_fn(|part| a[part].min(b[part]));
+    let [ours, theirs, two, million] = (0..5).map(round).fold([f64::INFINITY; 4], least);
+    let mut shuffled = formation(100_000);
     shuffled.shuffle(&mut dice());
     header("Crowd | ns an agent | Against");
     println!("| 100,000, dodgy_2d | {theirs:.0} | |");
