@@ -56,7 +56,7 @@ fn run(args: &Args) -> Result<(), Box<dyn Error>> {
     let (query, mut reach, mut tiles) = (RouteQuery::new(args.from, args.from), 16.0, Vec::new());
     while tiles.len() < args.agents {
         let before = tiles.len();
-        tiles = Search::default().range(&grid, &query, reach);
+        tiles = Search::default().range(&grid, query.clone(), reach);
         if tiles.len() == before {
             return Err(format!("only {before} open tiles can be reached from {}", args.from).into());
         }

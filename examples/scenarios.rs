@@ -103,7 +103,7 @@ impl<'a> Runner<'a> {
     }
 
     fn mover(&self) -> Mover {
-        Mover::default().sized(self.args.size)
+        Mover::default().with_size(self.args.size)
     }
 
     fn paste(&mut self, patch: &LetterMap, at: IVec2) {
@@ -127,7 +127,7 @@ impl<'a> Runner<'a> {
         let method = if self.args.exact { Method::EXACT } else { Method::GUIDED };
         let options = SearchOptions { method, any_angle: self.args.any_angle, ..default() };
         let danger = self.app.world().resource::<InfluenceMaps>().danger(CAUTION);
-        let query = RouteQuery { options, danger, ..RouteQuery::new(start, goal).mover(self.mover()) };
+        let query = RouteQuery { options, danger, ..RouteQuery::new(start, goal).with_mover(self.mover()) };
         // The crate would lead out of a closed start, but a scenario counts that as no route.
         if !self.app.world().resource::<NavGrid>().is_open(query.mover, start) {
             return None;
@@ -186,9 +186,9 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Where the agent stands on a tile. An even size stands on the corner.
+    /// Where the agent stands on a tile.
     fn position(&self, tile: IVec2) -> Vec2 {
-        tile.as_vec2() + if self.args.size.is_multiple_of(2) { 1.0 } else { 0.5 }
+        TileMapping::default().position_for(self.mover(), tile)
     }
 }
 

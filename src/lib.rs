@@ -1,12 +1,13 @@
 #![doc = include_str!("guide.md")]
 
 mod budget;
-mod components;
-mod diagnostics;
-mod flow;
-mod grid;
+mod complaints;
+pub mod components;
+pub mod diagnostics;
+pub mod flow;
+pub mod grid;
 mod hash;
-mod influence;
+pub mod influence;
 pub mod maps;
 #[cfg(feature = "overlay")]
 pub mod overlay;
@@ -14,41 +15,21 @@ pub mod overlay;
 pub mod panel;
 mod parallel;
 mod plugin;
-mod requests;
-mod rules;
+pub mod requests;
+pub mod rules;
 mod schedule;
-mod search;
+pub mod search;
 mod settings;
 mod shelf;
-mod steering;
+pub mod steering;
 mod table;
+#[cfg(feature = "tilemap")]
+pub mod tilemap;
 
-pub use self::{
-    budget::Budget,
-    components::{ChunkComponent, ChunkComponents},
-    diagnostics::StampedeDiagnosticsPlugin,
-    flow::{FlowField, FlowFields, FlowGoal},
-    grid::{
-        CHUNK_SIZE, Change, GridPlane, InvalidLink, InvalidMapping, Link, LinkId, NavGrid, Obstacle, Passage, Revision,
-        TileMapping, WrongChunkLength, chunk_of, tiles_of,
-    },
-    influence::{
-        Caution, Danger, Falloff, InfluenceId, InfluenceMap, InfluenceMaps, InfluenceSource, InvalidSource, Side,
-    },
-    plugin::StampedePlugins,
-    requests::{Path, PathFailed, PathFailure, PathFound, PathRequest, PathRequests},
-    rules::{InvalidCost, Mover, Moves, Profile, ProfileId, Terrain},
-    schedule::StampedeSystems,
-    search::{
-        Destination, Goal, Heuristic, Method, Navigator, NoRoute, Place, Route, RouteQuery, Search, SearchOptions,
-        SearchStats, Stride, TracedNode,
-    },
-    settings::StampedeSettings,
-    steering::{
-        Agent, AgentMotion, AgentStatus, Arrived, Course, Crowd, FollowFlow, KeepDistance, LinkReached, MoveFailed,
-        MoveTo, Obstructed,
-    },
-};
+pub use self::{budget::Budget, plugin::StampedePlugins, schedule::StampedeSystems, settings::StampedeSettings};
+// So that a link in the docs can name any item as `crate::Item`.
+#[cfg(doc)]
+use self::{components::*, flow::*, grid::*, influence::*, requests::*, rules::*, search::*, steering::*};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
@@ -56,13 +37,22 @@ struct Readme;
 
 /// What most games use: `use bevy_stampede::prelude::*;`
 pub mod prelude {
-    #[doc(hidden)]
+    #[cfg(feature = "tilemap")]
+    #[doc(no_inline)]
+    pub use crate::tilemap::{NavTile, NavTilemap};
+    #[doc(no_inline)]
     pub use crate::{
-        Agent, AgentMotion, AgentStatus, Arrived, Budget, Caution, ChunkComponents, Crowd, Destination, Falloff,
-        FlowField, FlowFields, FlowGoal, FollowFlow, Goal, GridPlane, InfluenceId, InfluenceMaps, InfluenceSource,
-        KeepDistance, Link, LinkReached, Method, MoveFailed, MoveTo, Mover, Moves, NavGrid, Navigator, NoRoute,
-        Obstacle, Obstructed, Path, PathFailed, PathFailure, PathFound, PathRequest, PathRequests, Profile, ProfileId,
-        Route, RouteQuery, Search, SearchOptions, Side, StampedePlugins, StampedeSettings, StampedeSystems, Terrain,
-        TileMapping,
+        Budget, StampedePlugins, StampedeSettings, StampedeSystems,
+        components::ChunkComponents,
+        flow::{FlowField, FlowFields, FlowGoal},
+        grid::{GridPlane, Link, NavGrid, Obstacle, TileMapping},
+        influence::{Caution, Falloff, InfluenceId, InfluenceMaps, InfluenceSource, Side},
+        requests::{Path, PathFailed, PathFailure, PathFound, PathRequest, PathRequests},
+        rules::{Mover, Moves, Profile, ProfileId, Terrain},
+        search::{Destination, Goal, Method, Navigator, NoRoute, Route, RouteQuery, Search, SearchOptions},
+        steering::{
+            Agent, AgentMotion, AgentStatus, Arrived, Crowd, FollowFlow, KeepDistance, LinkReached, MoveFailed, MoveTo,
+            Obstructed,
+        },
     };
 }

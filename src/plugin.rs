@@ -34,14 +34,17 @@ impl Default for StampedePlugins {
 
 impl PluginGroup for StampedePlugins {
     fn build(self) -> PluginGroupBuilder {
-        PluginGroupBuilder::start::<Self>()
+        let group = PluginGroupBuilder::start::<Self>()
             .add(SchedulePlugin(self.0))
             .add(GridPlugin(self.0))
             .add(ComponentsPlugin(self.0))
             .add(InfluencePlugin(self.0))
             .add(RequestsPlugin(self.0))
             .add(FlowPlugin(self.0))
-            .add(SteeringPlugin(self.0))
+            .add(SteeringPlugin(self.0));
+        #[cfg(feature = "tilemap")]
+        let group = group.add(crate::tilemap::MirrorPlugin(self.0));
+        group
     }
 }
 

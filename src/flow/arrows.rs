@@ -59,7 +59,8 @@ impl FlowField {
 
     /// [`direction`](Self::direction) at a position in world units.
     pub fn direction_at(&self, grid: &NavGrid, position: Vec2) -> Option<Vec2> {
-        self.direction(grid, grid.mapping.tile_for(self.mover(), position))
+        let arrow = self.direction(grid, grid.mapping.tile_for(self.mover(), position))?;
+        Some(grid.mapping.vector_to_world(arrow).normalize_or_zero())
     }
 
     /// What to do on a tile, and its distance.

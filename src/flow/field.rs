@@ -77,7 +77,7 @@ pub struct FlowField {
 impl FlowField {
     /// A field that covers nothing yet.
     pub fn new(goal: impl Into<Goal>, mover: Mover) -> Self {
-        Self { next: RouteQuery::new(IVec2::ZERO, goal).mover(mover), room: usize::MAX, ..Self::default() }
+        Self { next: RouteQuery::new(IVec2::ZERO, goal).with_mover(mover), room: usize::MAX, ..Self::default() }
     }
 
     /// Who it is for.
@@ -213,9 +213,10 @@ impl FlowField {
             self.scout.failed.clear();
             self.solver.restart(Scale::new(grid.profile(self.mover().profile).cheapest()));
         }
-        let reach = self.mover().reach();
+        let (reach, mut edited) = (self.mover().reach(), Vec::new());
         for change in grid.changes_since(self.seen).into_iter().flatten() {
             budget.spend(4);
+            edited.push(grown(change.area, reach, reach));
             self.opened |= change.opened;
             if self.areas.iter().any(|area| overlap(*area, change.area).is_some()) {
                 self.solver.want(chunk_of(change.area.min));
@@ -224,8 +225,7 @@ impl FlowField {
                 self.scout.failed.clear();
             }
         }
-        let edited = grid.changes_since(self.seen).into_iter().flatten().map(|change| grown(change.area, reach, reach));
-        self.solver.review(edited, grid.revision());
+        self.solver.review(edited.into_iter(), grid.revision());
         if std::mem::take(&mut self.rescout) {
             self.scout.forget_routes();
             self.areas_known = 0;

@@ -26,6 +26,7 @@ const REVIEW_TICKS: u64 = 30;
 #[require(Transform)]
 pub struct FlowGoal {
     /// Where it is. With no places, wherever its own entity is.
+    #[entities]
     pub to: Destination,
     /// The mover of the field that [`FlowFields::get`] returns, and that covers `area`.
     pub mover: Mover,
@@ -96,11 +97,8 @@ fn track_goals(
             field.set_danger(goal.caution.and_then(|caution| influence.danger(caution)));
             field.reconsider();
         }
-        let tile = |position| grid.mapping.tile_for(goal.mover, position);
-        let area = goal
-            .area
-            .filter(|_| field.mover() == goal.mover)
-            .map(|area| IRect { min: tile(area.min), max: tile(area.max) });
+        let area =
+            goal.area.filter(|_| field.mover() == goal.mover).map(|area| grid.mapping.tiles_around(goal.mover, area));
         if std::mem::replace(&mut entry.area, area) != area {
             field.forget_areas();
             area.into_iter().for_each(|area| field.want_area(area));

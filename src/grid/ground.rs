@@ -130,7 +130,7 @@ impl NavGrid {
 
     fn ground_for(&self, mover: Mover, breaks: bool) -> Ground<'_> {
         // All the movers that cannot be served share one closed layer.
-        let mover = if self.serves(mover) { mover } else { Mover::default().sized(0) };
+        let mover = if self.serves(mover) { mover } else { Mover::default().with_size(0) };
         let layer = self.layers.get_or_make((mover, breaks), || Layer {
             mover,
             breaks,

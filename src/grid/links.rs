@@ -48,7 +48,7 @@ impl LinkId {
 
 /// Why [`NavGrid::add_link`] refused a link.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-pub enum InvalidLink {
+pub enum InvalidLinkError {
     /// The cost is negative, NaN or too high.
     #[error("a link's cost must be a number from 0 to {max}, not {0}", max = Link::MAX_COST)]
     Cost(f32),
@@ -77,12 +77,12 @@ impl NavGrid {
     ///
     /// # Errors
     /// If its cost or its ends are out of range.
-    pub fn add_link(&mut self, link: Link) -> Result<LinkId, InvalidLink> {
+    pub fn add_link(&mut self, link: Link) -> Result<LinkId, InvalidLinkError> {
         if !(0.0..=Link::MAX_COST).contains(&link.cost) {
-            return Err(InvalidLink::Cost(link.cost));
+            return Err(InvalidLinkError::Cost(link.cost));
         }
         if link.from == link.to || !Self::BOUNDS.contains(link.from) || !Self::BOUNDS.contains(link.to) {
-            return Err(InvalidLink::Ends(link.from, link.to));
+            return Err(InvalidLinkError::Ends(link.from, link.to));
         }
         let id = LinkId(self.links_added);
         self.links_added += 1;

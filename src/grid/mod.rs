@@ -13,6 +13,7 @@ mod obstacles;
 mod plugin;
 mod sight;
 mod survey;
+mod whereabouts;
 
 use std::collections::BTreeMap;
 
@@ -26,9 +27,10 @@ pub(crate) use self::{
     links::Hop,
     mapping::{corner_shift, floor},
     obstacles::Hindrance,
-    plugin::{GridPlugin, Whereabouts},
+    plugin::GridPlugin,
     sight::walk,
     survey::Exceptions,
+    whereabouts::Whereabouts,
 };
 use self::{
     changes::ChangeLog,
@@ -39,8 +41,8 @@ use self::{
 pub use self::{
     changes::{Change, Revision},
     coords::{CHUNK_SIZE, chunk_of, tiles_of},
-    links::{InvalidLink, Link, LinkId},
-    mapping::{GridPlane, InvalidMapping, TileMapping},
+    links::{InvalidLinkError, Link, LinkId},
+    mapping::{GridPlane, InvalidMappingError, TileMapping},
     obstacles::Passage,
     plugin::Obstacle,
 };
@@ -55,8 +57,8 @@ use crate::{
 /// It has no size to declare. A tile that was never set is closed. Everything here is in tiles,
 /// and a rectangle includes both its corners. An edit counts at once, for every reader.
 ///
-/// An edit that leaves [`BOUNDS`](Self::BOUNDS), or covers more than
-/// [`MAX_EDIT_CHUNKS`](Self::MAX_EDIT_CHUNKS), changes nothing and logs a warning.
+/// An edit that is inverted, leaves [`BOUNDS`](Self::BOUNDS), or covers more than
+/// [`MAX_EDIT_CHUNKS`](Self::MAX_EDIT_CHUNKS) changes nothing and logs a warning.
 ///
 /// ```
 /// # use bevy::math::prelude::*;
@@ -99,7 +101,7 @@ impl Default for NavGrid {
 /// A slice of the wrong length for [`NavGrid::load_chunk_from_slice`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a chunk has 1024 tiles, but the slice has {0}")]
-pub struct WrongChunkLength(pub usize);
+pub struct InvalidChunkError(pub usize);
 
 impl NavGrid {
     /// The tiles that can be set: about four million each way from the origin.
@@ -136,8 +138,8 @@ impl NavGrid {
     ///
     /// # Errors
     /// If the slice has another length.
-    pub fn load_chunk_from_slice(&mut self, chunk: IVec2, tiles: &[Terrain]) -> Result<(), WrongChunkLength> {
-        let tiles: &[Terrain; 1024] = tiles.try_into().map_err(|_| WrongChunkLength(tiles.len()))?;
+    pub fn load_chunk_from_slice(&mut self, chunk: IVec2, tiles: &[Terrain]) -> Result<(), InvalidChunkError> {
+        let tiles: &[Terrain; 1024] = tiles.try_into().map_err(|_| InvalidChunkError(tiles.len()))?;
         self.load_chunk(chunk, |tile| tiles[cell(tile)]);
         Ok(())
     }
@@ -226,6 +228,21 @@ impl NavGrid {
         (1..=Mover::MAX_SIZE).contains(&mover.size) && (mover.profile.0 as usize) < self.profiles.len()
     }
 
+    /// Whether an edit is within the limits. If not, it warns of that.
+    pub(crate) fn allows_edit(area: IRect) -> bool {
+        let fault = if count(area) == 0 {
+            "has its corners the wrong way round"
+        } else if !Self::BOUNDS.contains(area.min) || !Self::BOUNDS.contains(area.max) {
+            "leaves `NavGrid::BOUNDS`"
+        } else if count(chunks_over(area)) > Self::MAX_EDIT_CHUNKS {
+            "covers more than `NavGrid::MAX_EDIT_CHUNKS`"
+        } else {
+            return true;
+        };
+        warn!("the edit from {} to {} {fault}, and was not made", area.min, area.max);
+        false
+    }
+
     fn repaint(&mut self, area: IRect, mut paint: impl FnMut(&Tiles, IRect) -> Tiles) {
         self.edit(area, |chunk, area| {
             let tiles = Some(paint(chunk.terrain(), area));
@@ -239,13 +256,7 @@ impl NavGrid {
     /// Every edit passes through here. `apply` gets each chunk with its part of `area`, and says
     /// what it changed. Returns whether the area was within the limits.
     fn edit(&mut self, area: IRect, mut apply: impl FnMut(&mut Chunk, IRect) -> Option<Change>) -> bool {
-        if count(area) == 0 {
-            return false;
-        }
-        let inside = Self::BOUNDS.contains(area.min) && Self::BOUNDS.contains(area.max);
-        if !inside || count(chunks_over(area)) > Self::MAX_EDIT_CHUNKS {
-            let limit = if inside { "covers more than `NavGrid::MAX_EDIT_CHUNKS`" } else { "leaves `NavGrid::BOUNDS`" };
-            warn!("the edit from {} to {} {limit}, and was not made", area.min, area.max);
+        if !Self::allows_edit(area) {
             return false;
         }
         for coord in points(chunks_over(area)) {

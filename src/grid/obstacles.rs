@@ -72,7 +72,7 @@ impl NavGrid {
 
     /// Puts an entity's obstacle on `area`, in place of any that it had. In an `App`, the
     /// [`Obstacle`](crate::Obstacle) component does this.
-    pub fn place_obstacle(&mut self, entity: Entity, area: IRect, passage: Passage) {
+    pub fn set_obstacle(&mut self, entity: Entity, area: IRect, passage: Passage) {
         let placed = Placed { entity, area, passage };
         if self.obstacles.get(&entity) == Some(&placed) {
             return;

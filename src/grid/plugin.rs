@@ -1,9 +1,10 @@
 //! Keeps the grid in step with [`Obstacle`] entities.
 
-use bevy::{ecs::system::SystemParam, prelude::*};
+use bevy::prelude::*;
 
-use super::{NavGrid, Passage, Revision, TileMapping, floor};
+use super::{NavGrid, Passage, Revision, TileMapping, Whereabouts, floor};
 use crate::{
+    complaints::Complaints,
     rules::ProfileId,
     schedule::{StampedeSystems, Tick},
 };
@@ -63,17 +64,6 @@ impl Obstacle {
     }
 }
 
-/// Where entities are at this moment, without waiting for transforms to propagate.
-#[derive(SystemParam)]
-pub(crate) struct Whereabouts<'w, 's>(TransformHelper<'w, 's>);
-
-impl Whereabouts<'_, '_> {
-    pub fn position(&self, mapping: &TileMapping, entity: Entity) -> Option<Vec2> {
-        let transform = self.0.compute_global_transform(entity).ok()?;
-        Some(mapping.position(transform.translation()))
-    }
-}
-
 pub(crate) struct GridPlugin(pub Tick);
 
 impl Plugin for GridPlugin {
@@ -89,21 +79,28 @@ type Moved = Or<(Changed<Obstacle>, Changed<Transform>, Changed<GlobalTransform>
 
 fn place_obstacles(
     mut grid: ResMut<NavGrid>,
-    mut seen: Local<(Revision, TileMapping)>,
+    (mut seen, mut complaints): (Local<(Revision, TileMapping)>, Local<Complaints>),
     all: Query<(Entity, &Obstacle)>,
     moved: Query<(Entity, &Obstacle), Moved>,
     whereabouts: Whereabouts,
 ) {
     let replaced = !grid.log.knows(seen.0) || grid.mapping != seen.1;
     *seen = (grid.revision(), grid.mapping);
+    complaints.retain(|entity| all.contains(entity));
     let place = |(entity, obstacle): (Entity, &Obstacle)| {
-        let position = whereabouts.position(&grid.mapping, entity);
-        if let Some(area) = position.and_then(|position| obstacle.footprint(&grid.mapping, position)) {
-            grid.place_obstacle(entity, area, obstacle.passage.clone());
-        } else {
-            warn_once!("the obstacle {entity} closes nothing: size {} at {position:?} is out of range", obstacle.size);
-            grid.remove_obstacle(entity);
+        let position = whereabouts.position(&grid.mapping, entity).unwrap_or(Vec2::NAN);
+        let area = obstacle.footprint(&grid.mapping, position);
+        match area {
+            Some(area) => grid.set_obstacle(entity, area, obstacle.passage.clone()),
+            None => grid.remove_obstacle(entity),
         }
+        let (size, most) = (obstacle.size, Obstacle::MAX_SIDE);
+        let fault = || {
+            format!(
+                "closes nothing: an obstacle needs sides of 0 to {most} tiles and a position within `NavGrid::BOUNDS`; got {size} at {position}"
+            )
+        };
+        complaints.note(entity, area.map(drop).ok_or_else(fault));
     };
     if replaced { all.iter().for_each(place) } else { moved.iter().for_each(place) }
 }

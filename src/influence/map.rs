@@ -12,7 +12,7 @@ use crate::{
         floor, tiles_of,
     },
     hash::Map,
-    rules::TollField,
+    rules::{Mover, TollField},
 };
 
 /// A source that [`InfluenceMap::set_source`] refused.
@@ -22,7 +22,7 @@ use crate::{
      positive range; got {at}, {strength} and {range}",
     max = InfluenceMap::MAX_STRENGTH
 )]
-pub struct InvalidSource {
+pub struct InvalidSourceError {
     at: Vec2,
     strength: f32,
     range: f32,
@@ -71,7 +71,7 @@ impl Group {
 
 /// The sum of signed sources on every tile of an edgeless world.
 ///
-/// Everything here is in tiles, and a point (x, y) lies in the tile that it rounds down to. Values
+/// All but the `_at` methods work in tiles, where a point lies in the tile that it rounds down to. Values
 /// are worked out a chunk at a time when they are read, and kept until a source changes. Each is
 /// within 1% of the sum of the sizes of the shares on that tile, and exact for up to eight sources.
 /// Influence ignores terrain.
@@ -112,14 +112,14 @@ impl InfluenceMap {
     ///
     /// # Errors
     /// If a number is out of range. The source is then removed.
-    pub fn set_source(&mut self, key: Entity, at: Vec2, strength: f32, range: f32) -> Result<(), InvalidSource> {
+    pub fn set_source(&mut self, key: Entity, at: Vec2, strength: f32, range: f32) -> Result<(), InvalidSourceError> {
         if !(at.is_finite()
             && NavGrid::BOUNDS.contains(floor(at))
             && strength.abs() <= Self::MAX_STRENGTH
             && range > 0.0)
         {
             self.remove_source(key);
-            return Err(InvalidSource { at, strength, range });
+            return Err(InvalidSourceError { at, strength, range });
         }
         let source = Source { at, strength, range: range.clamp(1e-3, 1e9) };
         if self.moving.get(key).or_else(|| self.resting.get(key)) != Some(&source) {
@@ -175,8 +175,12 @@ impl InfluenceMap {
         self.field().chunk(bounded(tiles_of(chunk)).min >> 5)
     }
 
-    /// The value at any point, blended from the four nearest tiles.
-    pub fn value_at(&self, point: Vec2) -> f32 {
+    /// The value at a position in world units, blended from the four nearest tiles.
+    pub fn value_at(&self, grid: &NavGrid, position: Vec2) -> f32 {
+        self.blend(grid.mapping.to_tiles(Mover::default(), position))
+    }
+
+    fn blend(&self, point: Vec2) -> f32 {
         if !point.is_finite() {
             return 0.0;
         }
@@ -186,10 +190,11 @@ impl InfluenceMap {
         row(0) * (1.0 - part.y) + row(1) * part.y
     }
 
-    /// The direction in which the value rises fastest at a point, and by how much for each tile.
-    pub fn gradient_at(&self, point: Vec2) -> Vec2 {
-        let slope = |axis: Vec2| self.value_at(point + axis / 2.0) - self.value_at(point - axis / 2.0);
-        vec2(slope(Vec2::X), slope(Vec2::Y))
+    /// The direction in which the value rises fastest at a position, and by how much for each world unit.
+    pub fn gradient_at(&self, grid: &NavGrid, position: Vec2) -> Vec2 {
+        let (mapping, point) = (&grid.mapping, grid.mapping.to_tiles(Mover::default(), position));
+        let slope = |axis: Vec2| self.blend(point + axis / 2.0) - self.blend(point - axis / 2.0);
+        mapping.vector_to_world(vec2(slope(Vec2::X), slope(Vec2::Y)) / mapping.tile_size()) / mapping.tile_size()
     }
 
     /// The side whose influence is greater on a tile; `None` where the value is zero.

@@ -13,7 +13,7 @@ use bevy::prelude::*;
 
 pub use self::{
     falloff::Falloff,
-    map::{InfluenceMap, InvalidSource},
+    map::{InfluenceMap, InvalidSourceError},
     plugin::InfluenceSource,
 };
 pub(crate) use self::{field::Field, plugin::InfluencePlugin};

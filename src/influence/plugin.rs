@@ -4,6 +4,7 @@ use bevy::prelude::*;
 
 use super::{InfluenceId, InfluenceMaps};
 use crate::{
+    complaints::Complaints,
     grid::{NavGrid, TileMapping, Whereabouts},
     schedule::{StampedeSystems, Tick},
 };
@@ -44,12 +45,13 @@ type Moved = Or<(Changed<InfluenceSource>, Changed<Transform>, Changed<GlobalTra
 fn follow_sources(
     grid: Res<NavGrid>,
     mut maps: ResMut<InfluenceMaps>,
-    mut mapping: Local<TileMapping>,
+    (mut mapping, mut complaints): (Local<TileMapping>, Local<Complaints>),
     all: Query<(Entity, Ref<InfluenceSource>)>,
     moved: Query<(Entity, Ref<InfluenceSource>), Moved>,
     whereabouts: Whereabouts,
 ) {
     let remapped = std::mem::replace(&mut *mapping, grid.mapping) != grid.mapping;
+    complaints.retain(|entity| all.contains(entity));
     maps.maps.values_mut().for_each(|map| map.tick());
     let follow = |(entity, source): (Entity, Ref<InfluenceSource>)| {
         if source.is_changed() {
@@ -57,11 +59,8 @@ fn follow_sources(
             others.for_each(|(_, map)| map.remove_source(entity));
         }
         let at = mapping.to_tiles(default(), whereabouts.position(&mapping, entity).unwrap_or(Vec2::NAN));
-        if let Err(error) =
-            maps.get_mut(source.map).set_source(entity, at, source.strength, source.range / mapping.tile_size())
-        {
-            warn_once!("{entity} has no influence: {error}");
-        }
+        let set = maps.get_mut(source.map).set_source(entity, at, source.strength, source.range / mapping.tile_size());
+        complaints.note(entity, set.map_err(|error| format!("has no influence: {error}")));
     };
     if remapped { all.iter().for_each(follow) } else { moved.iter().for_each(follow) }
 }

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use crate::{
     grid::{
         NavGrid,
-        coords::{chunks_over, local, overlap, points},
+        coords::{chunks_over, local, points},
         tiles_of,
     },
     rules::Terrain,
@@ -37,8 +37,6 @@ impl Lakes {
     pub const SWAMP: Terrain = Terrain(4);
     /// Winding roads.
     pub const ROAD: Terrain = Terrain(5);
-    /// The most chunks that one call generates.
-    const MAX_CHUNKS: i32 = 1024;
 
     /// Land and water only, with lakes some hundred tiles across.
     pub fn new(seed: u64) -> Self {
@@ -53,11 +51,11 @@ impl Lakes {
         Self { forests: false, swamps_and_roads: false, home_lake: None, seed, layers }
     }
 
-    /// Loads every chunk under a rectangle of tiles, up to 32,768 tiles each way.
+    /// Loads every chunk under a rectangle of tiles. It has the limits of any edit of a [`NavGrid`].
     pub fn generate(&self, grid: &mut NavGrid, area: IRect) {
-        let Some(chunks) = overlap(area, NavGrid::BOUNDS).map(chunks_over) else { return };
-        let chunks = IRect { min: chunks.min, max: chunks.max.min(chunks.min + Self::MAX_CHUNKS - 1) };
-        points(chunks).for_each(|chunk| self.generate_chunk(grid, chunk));
+        if NavGrid::allows_edit(area) {
+            points(chunks_over(area)).for_each(|chunk| self.generate_chunk(grid, chunk));
+        }
     }
 
     /// Loads one chunk.

@@ -39,13 +39,13 @@ fn legs(from: Option<Vec2>, tiles: impl IntoIterator<Item = IVec2>) -> impl Iter
 
 pub(super) fn draw_paths(
     mut pen: Pen,
-    agents: Query<(&Transform, &Course, &AgentStatus)>,
+    agents: Query<(&GlobalTransform, &Course, &AgentStatus)>,
     paths: Query<&Path, Without<Course>>,
 ) {
     let color = Layer::Paths.color();
     let walking = agents.iter().filter(|(.., status)| **status != AgentStatus::Arrived);
     let ahead = walking.flat_map(|(transform, course, _)| {
-        legs(Some(pen.view.locate(transform.translation)), course.ahead().iter().copied())
+        legs(Some(pen.view.locate(transform.translation())), course.ahead().iter().copied())
     });
     for (from, to) in ahead.take(MOST_LEGS).collect::<Vec<_>>() {
         pen.line(from, to, color.with_alpha(0.22));
@@ -55,10 +55,10 @@ pub(super) fn draw_paths(
     }
 }
 
-pub(super) fn draw_status(mut pen: Pen, agents: Query<(&Transform, &AgentStatus)>) {
+pub(super) fn draw_status(mut pen: Pen, agents: Query<(&GlobalTransform, &AgentStatus)>) {
     let mapping = pen.view.mapping;
     pen.dots(agents.iter().map(|(transform, status)| {
-        (mapping.to_tiles(default(), mapping.position(transform.translation)), status_color(*status))
+        (mapping.to_tiles(default(), mapping.position(transform.translation())), status_color(*status))
     }));
 }
 
@@ -72,7 +72,7 @@ pub(super) fn draw_trails(
     mut pen: Pen,
     mut trails: Local<Trails>,
     time: Res<Time>,
-    agents: Query<(Entity, &Transform, &Agent)>,
+    agents: Query<(Entity, &GlobalTransform, &Agent)>,
 ) {
     let (Trails { points, last }, view) = (&mut *trails, &pen.view);
     let elapsed = time.elapsed_secs() - *last;
@@ -81,7 +81,7 @@ pub(super) fn draw_trails(
         points.retain(|entity, trail| {
             let Ok((_, transform, agent)) = agents.get(*entity) else { return false };
             let (at, stride) =
-                (view.locate(transform.translation), agent.max_speed * elapsed / view.mapping.tile_size());
+                (view.locate(transform.translation()), agent.max_speed * elapsed / view.mapping.tile_size());
             // A trail does not follow a teleport.
             trail.truncate(if elapsed < 1.0 && trail[0].distance(at) < 2.0 * stride + 1.0 {
                 TRAIL_POINTS - 1
@@ -91,7 +91,7 @@ pub(super) fn draw_trails(
             trail.push_front(at);
             view.visible(at).is_some()
         });
-        let places = agents.iter().map(|(entity, transform, _)| (entity, view.locate(transform.translation)));
+        let places = agents.iter().map(|(entity, transform, _)| (entity, view.locate(transform.translation())));
         for (entity, at) in places.filter(|(_, at)| view.visible(*at).is_some()) {
             if points.len() >= MOST_TRAILS {
                 break;
@@ -109,13 +109,13 @@ pub(super) fn draw_trails(
 pub(super) fn draw_selected(
     mut pen: Pen,
     (overlays, grid, fields): (Res<Overlays>, Res<NavGrid>, Res<FlowFields>),
-    agents: Query<(&Transform, &Agent, &AgentStatus, Option<&Course>, Option<&FollowFlow>)>,
+    agents: Query<(&GlobalTransform, &Agent, &AgentStatus, Option<&Course>, Option<&FollowFlow>)>,
 ) {
     let Some((transform, agent, status, course, follow)) = overlays.selected.and_then(|agent| agents.get(agent).ok())
     else {
         return;
     };
-    let (at, mover) = (pen.view.locate(transform.translation), agent.mover(&grid.mapping));
+    let (at, mover) = (pen.view.locate(transform.translation()), agent.mover(&grid.mapping));
     let radius = agent.radius / grid.mapping.tile_size() * pen.view.tile_pixels;
     [7.0, 9.0].into_iter().for_each(|more| pen.ring(at, radius + more, status_color(*status)));
 

@@ -131,7 +131,8 @@ impl Layer {
 #[derive(Resource, Clone, Debug, Default, PartialEq, Reflect)]
 #[reflect(Resource, Default)]
 pub struct Overlays {
-    shown: u32,
+    /// The layers that are on.
+    pub shown: Vec<Layer>,
     /// Whose components and obstacles are drawn.
     pub mover: Mover,
     /// The influence map that is drawn.
@@ -143,18 +144,17 @@ pub struct Overlays {
 impl Overlays {
     /// With these layers on.
     pub fn showing(layers: impl IntoIterator<Item = Layer>) -> Self {
-        let mut overlays = Self::default();
-        layers.into_iter().for_each(|layer| overlays.set(layer, true));
-        overlays
+        Self { shown: layers.into_iter().collect(), ..default() }
     }
 
     /// Whether a layer is on.
     pub fn is_shown(&self, layer: Layer) -> bool {
-        self.shown & (1 << layer as u32) != 0
+        self.shown.contains(&layer)
     }
 
     /// Switches a layer on or off.
     pub fn set(&mut self, layer: Layer, shown: bool) {
-        self.shown = (self.shown & !(1 << layer as u32)) | (u32::from(shown) << layer as u32);
+        self.shown.retain(|other| *other != layer);
+        self.shown.extend(shown.then_some(layer));
     }
 }

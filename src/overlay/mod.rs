@@ -58,7 +58,7 @@ impl Plugin for OverlayPlugin {
         pen::add_groups(app);
         app.init_resource::<Overlays>()
             .init_resource::<View>()
-            .register_type::<(Overlays, OverlayCamera)>()
+            .register_type::<(Overlays, OverlayCamera, ShownSearch)>()
             .add_systems(
                 PostUpdate,
                 (searches::keep_searches, view::look, draw.chain().run_if(|view: Res<View>| view.is_valid()))

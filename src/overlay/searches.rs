@@ -16,8 +16,9 @@ use crate::{
 const SHOWN: usize = 6;
 
 /// A search that the game runs itself, and that the overlays draw.
-#[derive(Component, Default, Deref, DerefMut)]
-pub struct ShownSearch(pub Search);
+#[derive(Component, Default, Deref, DerefMut, Reflect)]
+#[reflect(Component, Default)]
+pub struct ShownSearch(#[reflect(ignore)] pub Search);
 
 /// Has finished searches kept only while they are drawn.
 pub(super) fn keep_searches(overlays: Res<Overlays>, mut settings: ResMut<StampedeSettings>, mut keeping: Local<bool>) {

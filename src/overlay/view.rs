@@ -75,7 +75,7 @@ impl View {
             let clip = clip_from_world * world;
             vec3((clip.x + clip.w) * size.x / 2.0, (clip.w - clip.y) * size.y / 2.0, clip.w)
         };
-        let axis = |along: Vec2| column(mapping.moved_to(Vec3::ZERO, along * mapping.tile_size()).extend(0.0));
+        let axis = |along: Vec2| column(mapping.moved_to(Vec3::ZERO, mapping.vector_to_world(along)).extend(0.0));
         view.to_pixels =
             Mat3::from_cols(axis(Vec2::X), axis(Vec2::Y), column(view.translation(view.anchor).extend(1.0)));
         view.to_tiles = view.to_pixels.as_dmat3().inverse().as_mat3();

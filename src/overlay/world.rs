@@ -113,7 +113,7 @@ pub(super) fn draw_repairs(
 }
 
 pub(super) fn draw_obstacles(mut pen: Pen, overlays: Res<Overlays>, grid: Res<NavGrid>) {
-    let (ground, mut slot) = (grid.ground(overlays.mover.sized(1)), Slot::VOID);
+    let (ground, mut slot) = (grid.ground(overlays.mover.with_size(1)), Slot::VOID);
     pen.wash(|tile| {
         slot = ground.slot_near(slot, tile);
         let chunk = &grid.chunks[slot];

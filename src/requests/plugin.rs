@@ -42,10 +42,12 @@ pub struct PathRequest {
     /// Where the path begins, in world units.
     pub from: Vec2,
     /// Where it ends.
+    #[entities]
     pub to: Destination,
     /// Who takes it.
     pub mover: Mover,
     /// How to search.
+    #[entities]
     pub options: SearchOptions,
     /// Influence to keep away from, as it is when the request is taken up.
     pub caution: Option<Caution>,
@@ -77,7 +79,7 @@ pub struct Path {
 impl Path {
     /// A route that the game has found itself, in world units. The overlays draw it like any other.
     pub fn new(route: Route, mapping: &TileMapping, mover: Mover) -> Self {
-        let waypoints = route.waypoints.iter().map(|tile| mapping.stand_on(mover, *tile)).collect();
+        let waypoints = route.waypoints.iter().map(|tile| mapping.position_for(mover, *tile)).collect();
         Self { waypoints, route, barrier: Barrier::None }
     }
 }

@@ -6,5 +6,5 @@ mod toll;
 
 pub use moves::Moves;
 pub(crate) use moves::{Dir, Dirs};
-pub use profile::{InvalidCost, Mover, Profile, ProfileId, Terrain};
+pub use profile::{InvalidCostError, Mover, Profile, ProfileId, Terrain};
 pub(crate) use toll::{Toll, TollField, Tolls};

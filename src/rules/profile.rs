@@ -21,7 +21,7 @@ impl Terrain {
 
 /// Why [`Profile::with_cost`] refused a cost.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-pub enum InvalidCost {
+pub enum InvalidCostError {
     /// The cost is zero, negative, NaN or otherwise out of range.
     #[error(
         "a cost must be a number from {min} to {max}, not {0}; use `Profile::without` to close terrain",
@@ -44,7 +44,7 @@ pub enum InvalidCost {
 /// let mut grid = NavGrid::default();
 /// let boat = grid.add_profile(Profile::closed().with_cost(Terrain::WATER, 1.0)?);
 /// let hovercraft = grid.add_profile(Profile::default().with_cost(Terrain::WATER, 2.0)?);
-/// # Ok::<(), bevy_stampede::InvalidCost>(())
+/// # Ok::<(), bevy_stampede::rules::InvalidCostError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Profile {
@@ -85,13 +85,13 @@ impl Profile {
     /// # Errors
     /// If the cost is not within [`MIN_COST`](Self::MIN_COST) to [`MAX_COST`](Self::MAX_COST), or
     /// the terrain is [`Terrain::VOID`].
-    pub fn with_cost(self, terrain: Terrain, cost: f32) -> Result<Self, InvalidCost> {
+    pub fn with_cost(self, terrain: Terrain, cost: f32) -> Result<Self, InvalidCostError> {
         if terrain == Terrain::VOID {
-            Err(InvalidCost::Void)
+            Err(InvalidCostError::Void)
         } else if (Self::MIN_COST..=Self::MAX_COST).contains(&cost) {
             Ok(self.with(terrain, cost))
         } else {
-            Err(InvalidCost::OutOfRange(cost))
+            Err(InvalidCostError::OutOfRange(cost))
         }
     }
 
@@ -184,7 +184,7 @@ impl Mover {
     pub(crate) const MAX_REACH: i32 = Self::MAX_SIZE as i32 / 2 + 1;
 
     /// The same profile at another size.
-    pub const fn sized(self, size: u8) -> Self {
+    pub const fn with_size(self, size: u8) -> Self {
         Self { size, ..self }
     }
 
@@ -210,7 +210,7 @@ mod tests {
             let error = Profile::default().with_cost(Terrain(3), cost).unwrap_err();
             assert!(error.to_string().contains(&format!("from 0.01 to 1000, not {cost}")), "{error}");
         }
-        assert_eq!(Profile::default().with_cost(Terrain::VOID, 1.0), Err(InvalidCost::Void));
+        assert_eq!(Profile::default().with_cost(Terrain::VOID, 1.0), Err(InvalidCostError::Void));
     }
 
     #[test]

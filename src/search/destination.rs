@@ -1,6 +1,6 @@
 //! Goals as components give them: in world units, or as entities.
 
-use bevy::prelude::*;
+use bevy::{ecs::entity::MapEntities, prelude::*};
 
 use super::Goal;
 use crate::{
@@ -9,22 +9,23 @@ use crate::{
 };
 
 /// One place of a [`Destination`].
-#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[derive(Clone, Copy, Debug, PartialEq, Reflect, MapEntities)]
 pub enum Place {
     /// A position in world units.
     Point(Vec2),
     /// Anywhere in a rectangle, in world units.
     Area(Rect),
     /// Wherever an entity is; next to it, if it is an [`Obstacle`](crate::Obstacle).
-    Entity(Entity),
+    Entity(#[entities] Entity),
 }
 
 /// Where to go, in world units. Of several places, the cheapest to reach counts.
 ///
 /// A `Vec2`, a `Rect` and an `Entity` each convert into one.
-#[derive(Clone, Debug, Default, PartialEq, Reflect)]
+#[derive(Clone, Debug, Default, PartialEq, Reflect, MapEntities)]
 pub struct Destination {
     /// The places.
+    #[entities]
     pub places: Vec<Place>,
     /// How near to one of them is near enough, in a straight line and whatever lies between.
     pub radius: f32,
@@ -49,11 +50,7 @@ impl Destination {
             .iter()
             .filter_map(|place| match *place {
                 Place::Point(point) => Some(Goal::tile(tile(point))),
-                Place::Area(area) => {
-                    // An edge that lies on a tile's border does not take in the next tile.
-                    let inset = (area.half_size() / 2.0).min(Vec2::splat(grid.mapping.tile_size() / 64.0));
-                    Some(Goal::area(IRect { min: tile(area.min + inset), max: tile(area.max - inset) }))
-                }
+                Place::Area(area) => Some(Goal::any(grid.mapping.tiles_within(mover, area))),
                 Place::Entity(entity) => match grid.footprint(entity) {
                     Some(footprint) => Some(Goal::beside(footprint)),
                     None => whereabouts.position(&grid.mapping, entity).map(|position| Goal::tile(tile(position))),

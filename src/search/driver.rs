@@ -37,6 +37,10 @@ pub struct Search {
 }
 
 impl Search {
+    /// The most tiles that one search keeps track of, in about a gigabyte. Past it, it
+    /// [gives up](NoRoute::GaveUp). Single steps need one for each tile, and jumps far fewer.
+    pub const MAX_TILES: usize = 1 << 24;
+
     /// Answers a query at once.
     ///
     /// # Errors
@@ -53,7 +57,7 @@ impl Search {
         grid: &NavGrid,
         components: &ChunkComponents,
         starts: impl IntoIterator<Item = IVec2>,
-        query: &RouteQuery,
+        query: RouteQuery,
     ) -> Vec<Result<Route, NoRoute>> {
         self.cancel();
         let find = |start| {

@@ -47,13 +47,13 @@ impl Navigator<'_, '_> {
     pub fn find_from_each(
         &mut self,
         starts: impl IntoIterator<Item = IVec2>,
-        query: &RouteQuery,
+        query: RouteQuery,
     ) -> Vec<Result<Route, NoRoute>> {
         self.search.find_from_each(&self.grid, &self.components, starts, query)
     }
 
     /// See [`Search::range`].
-    pub fn range(&mut self, query: &RouteQuery, max_cost: f32) -> Vec<(IVec2, f32)> {
+    pub fn range(&mut self, query: RouteQuery, max_cost: f32) -> Vec<(IVec2, f32)> {
         self.search.range(&self.grid, query, max_cost)
     }
 
@@ -64,6 +64,6 @@ impl Navigator<'_, '_> {
 
     /// Whether a route leads from one open tile to another, obstacles included.
     pub fn can_reach(&mut self, mover: Mover, from: IVec2, to: IVec2) -> bool {
-        self.grid.is_open(mover, from) && self.find(RouteQuery::new(from, to).mover(mover)).is_ok()
+        self.grid.is_open(mover, from) && self.find(RouteQuery::new(from, to).with_mover(mover)).is_ok()
     }
 }

@@ -1,6 +1,10 @@
 //! What is asked of a search.
 
-use bevy::{ecs::entity::Entity, math::prelude::*, reflect::Reflect};
+use bevy::{
+    ecs::entity::{Entity, MapEntities},
+    math::prelude::*,
+    reflect::Reflect,
+};
 
 use super::Goal;
 use crate::{
@@ -63,7 +67,7 @@ impl Method {
 }
 
 /// How to search. The same at every level: direct call, request and agent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Reflect, MapEntities)]
 pub struct SearchOptions {
     /// The algorithm.
     pub method: Method,
@@ -77,7 +81,21 @@ pub struct SearchOptions {
     /// Gives up after so many units of [work](crate::Budget).
     pub max_work: Option<u64>,
     /// An entity whose obstacle is not in the way, such as the mover's own.
+    #[entities]
     pub ignore: Option<Entity>,
+}
+
+impl SearchOptions {
+    /// Equality under which NaN equals itself.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        let exact = |options: &Self| {
+            let Self { method, any_angle, partial, max_cost, max_work, ignore } = *options;
+            let weight = if let Heuristic::StraightLine(weight) = method.heuristic { weight.to_bits() } else { 0 };
+            let method = (method.stride, std::mem::discriminant(&method.heuristic), weight);
+            (method, any_angle, partial, max_cost.map(f32::to_bits), max_work, ignore)
+        };
+        exact(self) == exact(other)
+    }
 }
 
 /// A question for a [`Search`](crate::Search), in tiles.
@@ -104,12 +122,12 @@ impl RouteQuery {
     }
 
     /// For another profile or size.
-    pub fn mover(self, mover: impl Into<Mover>) -> Self {
+    pub fn with_mover(self, mover: impl Into<Mover>) -> Self {
         Self { mover: mover.into(), ..self }
     }
 
     /// With another algorithm.
-    pub fn method(mut self, method: Method) -> Self {
+    pub fn with_method(mut self, method: Method) -> Self {
         self.options.method = method;
         self
     }

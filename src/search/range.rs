@@ -1,13 +1,13 @@
 //! All the tiles within a cost.
 
-use bevy::math::prelude::*;
+use bevy::{log::warn, math::prelude::*};
 
 use super::{
     Method, RouteQuery, Search,
     beeline::Beeline,
     ends::footholds,
     goal::Zone,
-    tiles::{Progress, Scene},
+    tiles::{Progress, Scene, TileSearch},
 };
 use crate::{
     budget::Budget,
@@ -18,7 +18,8 @@ use crate::{
 impl Search {
     /// Every tile that can be reached from the query's start for at most `max_cost`, with that
     /// cost, cheapest first: a unit's movement range. The query's goal and method play no part.
-    pub fn range(&mut self, grid: &NavGrid, query: &RouteQuery, max_cost: f32) -> Vec<(IVec2, f32)> {
+    /// Past [`MAX_TILES`](Self::MAX_TILES) the dearest are left out, with a warning.
+    pub fn range(&mut self, grid: &NavGrid, query: RouteQuery, max_cost: f32) -> Vec<(IVec2, f32)> {
         self.cancel();
         let mut patches = Patches::default();
         let ground = query.ground(grid, &mut patches);
@@ -31,9 +32,15 @@ impl Search {
         for (tile, cost) in footholds(ground, query.start) {
             tiles.place(&scene, tile, NodeId::new(ground.slot_of(tile), 0), cost);
         }
-        while !matches!(tiles.step(&scene, &mut Budget::unlimited()), Progress::Exhausted) {}
+        while !matches!(tiles.step(&scene, &mut Budget::unlimited()), Progress::Exhausted) {
+            if tiles.is_full() {
+                warn!("the range from {} was cut short at `Search::MAX_TILES`", query.start);
+                break;
+            }
+        }
 
-        let mut range: Vec<_> = tiles.nodes.iter().map(|(tile, node)| (tile, node.cost as f32)).collect();
+        let settled = tiles.nodes.iter().filter(|(_, node)| TileSearch::is_closed(node));
+        let mut range: Vec<_> = settled.map(|(tile, node)| (tile, node.cost as f32)).collect();
         range.sort_by(|a, b| a.1.total_cmp(&b.1));
         range
     }

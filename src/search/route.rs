@@ -24,8 +24,8 @@ pub enum NoRoute {
     /// The start or the goal lies where there is no terrain, or is not a finite position.
     #[error("the start or the goal is not in a loaded chunk")]
     NotLoaded,
-    /// The search met its cap on cost or work.
-    #[error("the search gave up at its cap on cost or work")]
+    /// The search met its cap on cost or work, or [`Search::MAX_TILES`](crate::Search::MAX_TILES).
+    #[error("the search gave up at its cap on cost, work or tiles")]
     GaveUp,
     /// The goal is an entity that is gone, or has no `Transform`.
     #[error("the goal's entity is gone")]

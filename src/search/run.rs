@@ -273,6 +273,7 @@ impl Run {
                 continue;
             }
             match self.tiles.step(&scene, budget) {
+                Progress::Going if self.tiles.is_full() => return Some(self.give_up(query, ground, budget)),
                 Progress::Going => {}
                 Progress::Found(last) => {
                     self.tiles.stops(ground, query.start, last, &mut self.stops);

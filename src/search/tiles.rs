@@ -3,7 +3,7 @@
 use bevy::math::prelude::*;
 
 use super::{
-    Heuristic, Method, Stride,
+    Heuristic, Method, Search, Stride,
     beeline::Beeline,
     guide::Guide,
     jumps::Beam,
@@ -144,6 +144,10 @@ impl TileSearch {
     /// Opens a tile where the route may begin.
     pub fn place(&mut self, scene: &Scene, tile: IVec2, component: NodeId, cost: f64) {
         self.reach(scene, tile, component, cost, NO_PARENT, Arrival::Placed);
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.nodes.len().max(self.beams.len()) > Search::MAX_TILES
     }
 
     pub fn is_closed(node: &Node) -> bool {

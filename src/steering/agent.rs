@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use super::{body::Body, stride::Plan};
+use super::{body::Body, frame::Frame, stride::Plan};
 use crate::{
     flow::Heading,
     grid::{LinkId, Slot, TileMapping},
@@ -12,9 +12,8 @@ use crate::{
 
 /// Something that walks. Give it a [`MoveTo`](crate::MoveTo) or a [`FollowFlow`](crate::FollowFlow).
 ///
-/// Lengths are in world units and times in seconds; the defaults suit tiles one unit wide. Its
-/// `Transform` is taken as its place in the world, so it should have no parent that is moved.
-/// The game may move that `Transform` at any time. To stun it, set `max_speed` to 0.
+/// Lengths are in world units and times in seconds; the defaults suit tiles one unit wide. The
+/// game may move its `Transform`, or a parent's, at any time. To stun it, set `max_speed` to 0.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[reflect(Component, Default)]
 #[require(Transform, AgentStatus, AgentMotion, Mind, Plan, Body)]
@@ -155,6 +154,8 @@ pub(super) struct Mind {
     pub arrived_after: u32,
     /// The least distance that has remained.
     pub best: f32,
+    /// Counts only while it has a parent. `None` if that leaves its place as it is.
+    pub frame: Option<Box<Frame>>,
 }
 
 impl Mind {

@@ -30,26 +30,40 @@ pub(super) enum Need {
 }
 
 /// The path that an agent with [`MoveTo`](crate::MoveTo) is walking.
-#[derive(Component, Clone, Debug, Default)]
+///
+/// Its parts must agree, so reflection leaves most out; an inspector shows the route in the agent's [`Path`](crate::Path).
+#[derive(Component, Clone, Debug, Default, Reflect)]
+#[reflect(Component, Default)]
 pub struct Course {
+    #[reflect(ignore)]
     pub(super) route: Route,
     /// For each waypoint, the length from there to the end.
+    #[reflect(ignore)]
     lengths: Vec<f32>,
     /// The waypoint that it is heading for.
+    #[reflect(ignore)]
     pub(super) next: usize,
     /// The very point to end on, in tiles, if the goal is a point.
     pub(super) spot: Option<Vec2>,
     /// What it last asked, and what it wants now.
+    #[reflect(ignore)]
     pub(super) asked: RouteQuery,
+    #[reflect(ignore)]
     pub(super) goal: Goal,
     /// The goal that the route leads to.
+    #[reflect(ignore)]
     pub(super) planned: Goal,
+    #[reflect(ignore)]
     pub(super) need: Need,
+    #[reflect(ignore)]
     pub(super) pending: Need,
     pub(super) failure: Option<NoRoute>,
+    #[reflect(ignore)]
     pub(super) barrier: Barrier,
     /// Changes with each answer, so that old entries in the watch list can be told.
+    #[reflect(ignore)]
     pub(super) edition: u64,
+    #[reflect(ignore)]
     pub(super) checked: Revision,
 }
 

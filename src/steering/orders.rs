@@ -33,10 +33,13 @@ use crate::{
 #[require(Agent, Course)]
 pub struct MoveTo {
     /// Where it is going.
+    #[entities]
     pub to: Destination,
     /// Where it goes after that. Each moves into `to` in its turn.
+    #[entities]
     pub queue: VecDeque<Destination>,
     /// How to search. By default routes are any-angle, and the agent's own obstacle is ignored.
+    #[entities]
     pub options: SearchOptions,
     /// Influence to keep away from.
     pub caution: Option<Caution>,

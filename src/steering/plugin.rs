@@ -3,8 +3,11 @@
 use bevy::{ecs::system::SystemChangeTick, prelude::*, utils::Parallel};
 
 use super::{
-    Agent, AgentMotion, AgentStatus, Crowd, FollowFlow, KeepDistance, MoveTo,
+    Agent, AgentMotion, AgentStatus, Course, Crowd, FollowFlow, KeepDistance, MoveTo,
+    agent::Mind,
+    edits::heed_edits,
     events::Report,
+    frame::follow_parents,
     planning,
     step::{Edited, Stage, THINK_TICKS, step},
     stride::Slice,
@@ -14,7 +17,7 @@ use super::{
 use crate::{
     components::TileSet,
     flow::FlowFields,
-    grid::{NavGrid, Revision},
+    grid::{NavGrid, Revision, TileMapping, Whereabouts},
     parallel::in_batches,
     requests::{Path, PathFailure},
     rules::Mover,
@@ -29,12 +32,9 @@ impl Plugin for SteeringPlugin {
         app.init_resource::<Crowd>()
             .init_resource::<Watchers>()
             .init_resource::<Unrest>()
-            .register_type::<(Agent, AgentStatus, AgentMotion, MoveTo, FollowFlow, KeepDistance)>()
+            .register_type::<(Agent, AgentStatus, AgentMotion, Course, MoveTo, FollowFlow, KeepDistance)>()
             .add_observer(stir)
-            .add_systems(
-                self.0,
-                (planning::heed_edits, planning::ask, count_followers).chain().in_set(StampedeSystems::Planning),
-            )
+            .add_systems(self.0, (heed_edits, planning::ask, count_followers).chain().in_set(StampedeSystems::Planning))
             .add_systems(
                 self.0,
                 (planning::adopt, notice_changes, walk.run_if(is_awake)).chain().in_set(StampedeSystems::Steering),
@@ -47,7 +47,7 @@ impl Plugin for SteeringPlugin {
 struct Unrest {
     /// For how many more ticks it must run.
     ticks: u32,
-    seen: (Revision, u64),
+    seen: (Revision, TileMapping, u64),
 }
 
 impl Unrest {
@@ -61,8 +61,14 @@ fn is_awake(unrest: Res<Unrest>, time: Res<Time>) -> bool {
     unrest.ticks > 0 && !time.delta().is_zero()
 }
 
-fn stir(_: On<Remove, (Agent, MoveTo, FollowFlow, KeepDistance)>, mut unrest: ResMut<Unrest>) {
-    unrest.stir();
+fn stir(
+    removed: On<Remove, (Agent, MoveTo, FollowFlow, KeepDistance, ChildOf)>,
+    agents: Query<(), With<Agent>>,
+    mut unrest: ResMut<Unrest>,
+) {
+    if agents.contains(removed.entity) {
+        unrest.stir();
+    }
 }
 
 type Touched = Or<(
@@ -80,10 +86,13 @@ fn notice_changes(
     (grid, fields): (Res<NavGrid>, Res<FlowFields>),
     touched: Query<(), (With<Agent>, Touched)>,
     motions: Query<&AgentMotion, Changed<AgentMotion>>,
+    (mut children, whereabouts): (Query<(&ChildOf, &mut Mind)>, Whereabouts),
 ) {
-    let now = (grid.revision(), fields.version);
+    let now = (grid.revision(), grid.mapping, fields.version);
     let knocked = || motions.iter().any(|motion| motion.knock != Vec2::ZERO);
+    let carried = follow_parents(&mut children, &whereabouts);
     if std::mem::replace(&mut unrest.seen, now) != now
+        || carried
         || unrest.ticks == 2 * THINK_TICKS
         || !touched.is_empty()
         || knocked()
@@ -96,18 +105,19 @@ fn notice_changes(
 fn count_followers(
     grid: Res<NavGrid>,
     mut fields: ResMut<FlowFields>,
-    agents: Query<(&Agent, &Transform, &FollowFlow)>,
+    agents: Query<(Entity, &Agent, &FollowFlow)>,
+    whereabouts: Whereabouts,
 ) {
     let census = fields.needs_census(&grid);
     if !census && !fields.is_roll_call() {
         return;
     }
     let mut followers: Table<(Entity, Mover), TileSet> = default();
-    for (agent, transform, follow) in &agents {
+    for (entity, agent, follow) in &agents {
         let mover = agent.mover(&grid.mapping);
         let number = followers.entry((follow.0, mover), default);
-        if census {
-            followers[number].insert(grid.mapping.tile_for(mover, grid.mapping.position(transform.translation)));
+        if census && let Some(position) = whereabouts.position(&grid.mapping, entity) {
+            followers[number].insert(grid.mapping.tile_for(mover, position));
         }
     }
     for ((goal, mover), tiles) in followers.iter() {
@@ -133,7 +143,7 @@ fn walk(
             crowd: &crowd,
             edited: Edited::since(&grid, std::mem::replace(&mut *seen, grid.revision())),
             remapped: crowd.mapping != grid.mapping,
-            slice: Slice { seconds, per_unit: 1.0 / grid.mapping.tile_size(), yielding: (seconds * 60.0).min(1.0) },
+            slice: Slice { seconds, mapping: &grid.mapping, yielding: (seconds * 60.0).min(1.0) },
             tick: *tick,
             change_ticks,
             reports: &reports,

@@ -35,7 +35,7 @@ impl Thought<'_, '_> {
             Next::Rest { partial } => self.arrive(partial, remaining.unwrap_or(0.0)),
             Next::Link(link, to) => {
                 if std::mem::replace(&mut self.status, AgentStatus::AtLink(link)) != AgentStatus::AtLink(link) {
-                    self.report(Report::Link(LinkReached { entity, link, to: mapping.stand_on(self.mover, to) }));
+                    self.report(Report::Link(LinkReached { entity, link, to: mapping.position_for(self.mover, to) }));
                 }
             }
         }

@@ -8,7 +8,7 @@ use std::{
 use bevy::{ecs::system::SystemChangeTick, prelude::*, utils::Parallel};
 
 use super::{
-    AgentMotion, Crowd,
+    Crowd,
     events::Report,
     stride::{Plan, Slice, stride},
     think::{Outcome, think},
@@ -59,7 +59,7 @@ pub(super) struct Stage<'a> {
     /// Whether the grid's mapping has changed since the last tick.
     pub remapped: bool,
     /// The whole tick.
-    pub slice: Slice,
+    pub slice: Slice<'a>,
     pub tick: u32,
     pub change_ticks: SystemChangeTick,
     /// Each with its agent's number, which gives the same order on every machine.
@@ -130,14 +130,19 @@ fn begin(stage: &Stage, troop: &mut Troop, squad: Range<usize>, ways: &mut [Way]
     let (last_run, this_run) = (stage.change_ticks.last_run(), stage.change_ticks.this_run());
     let (transforms, motions, plans) =
         (&troop.transforms[squad.clone()], &troop.motions[squad.clone()], &mut troop.plans[squad.clone()]);
+    let minds = if troop.have_parents { &troop.minds[squad.clone()] } else { &[] };
     for (number, changed) in troop.agents_changed[squad.clone()].iter().enumerate() {
         let plan = &mut plans[number];
         if changed.is_newer_than(last_run, this_run) || stage.remapped {
             plan.adopt(&troop.agents[squad.start + number], &mapping);
         }
-        let start = mapping.to_tiles(plan.stance(), mapping.position(transforms[number].translation));
+        let mut translation = transforms[number].translation;
+        if let Some(frame) = minds.get(number).and_then(|mind| mind.frame.as_ref()) {
+            translation = frame.to_world.transform_point3(translation);
+        }
+        let start = mapping.to_tiles(plan.stance(), mapping.position(translation));
         ways[number].start = start;
-        let is_fast = travel(plan, &motions[number], slice) > MAX_MOVE;
+        let is_fast = (plan.max_speed * slice.seconds > MAX_MOVE) | (motions[number].knock != Vec2::ZERO);
         due |= u32::from(is_outdated(stage, plan, start) | is_fast) << number;
     }
     due
@@ -148,22 +153,17 @@ fn is_outdated(stage: &Stage, plan: &Plan, at: Vec2) -> bool {
     !plan.holds(at) | (stage.tick.wrapping_sub(plan.expires) as i32 >= 0) | stage.edited.may_concern(plan)
 }
 
-/// How far an agent may get in a slice of time, in tiles.
-#[inline(always)]
-fn travel(plan: &Plan, motion: &AgentMotion, slice: Slice) -> f32 {
-    (plan.max_speed + motion.knock.abs().element_sum() * slice.per_unit) * slice.seconds
-}
-
 /// Takes one agent through the tick, in as many parts as its speed calls for.
 #[inline(never)]
 fn think_and_stride(stage: &Stage, troop: &mut Troop, number: usize, way: &mut Way) {
     let (mut walker, mut slice, mut parts) = (troop.walker(number), stage.slice, 1);
     let (mut contact, status) = (*stage.crowd.contact(walker.body), *walker.status);
-    let (travel, mut due) = (travel(walker.plan, walker.motion, slice), true);
+    let mut due = is_outdated(stage, walker.plan, way.start) | (walker.plan.active & contact.meets_party);
+    let knock = slice.mapping.vector_to_tiles(walker.motion.knock).abs().element_sum();
+    let travel = (walker.plan.max_speed + knock) * slice.seconds;
     if travel > MAX_MOVE {
         parts = (travel / MAX_MOVE + 1.0).min(MAX_PARTS) as u32;
         (slice.seconds, contact.push) = (slice.seconds / parts as f32, contact.push / parts as f32);
-        due = is_outdated(stage, walker.plan, way.start) | (walker.plan.active & contact.meets_party);
     }
     way.end = way.start;
     for _ in 0..parts {
@@ -191,6 +191,7 @@ fn finish(stage: &Stage, troop: &mut Troop, squad: Range<usize>, ways: &[Way]) {
     let (transforms, changed) = (&mut troop.transforms[squad.clone()], &mut troop.transforms_changed[squad.clone()]);
     let (plans, motions, bodies) =
         (&troop.plans[squad.clone()], &mut troop.motions[squad.clone()], &mut troop.bodies[squad.clone()]);
+    let minds = if troop.have_parents { &troop.minds[squad.clone()] } else { &[] };
     for (number, &Way { start, end, jumped }) in ways.iter().enumerate() {
         let (plan, motion) = (&plans[number], &mut motions[number]);
         let position = mapping.to_world(plan.stance(), end);
@@ -203,15 +204,21 @@ fn finish(stage: &Stage, troop: &mut Troop, squad: Range<usize>, ways: &[Way]) {
             motion.velocity = Vec2::ZERO;
             continue;
         }
-        let walked = (end - jumped - start) * mapping.tile_size();
-        motion.velocity = walked / stage.slice.seconds;
+        let walked = end - jumped - start;
+        motion.velocity = mapping.vector_to_world(walked) / stage.slice.seconds;
         // Until it next reads its field, what remains follows from its own progress.
         if let Some(remaining) = &mut motion.remaining {
-            *remaining -= walked.dot(plan.facing) * f32::from(plan.reckoning);
+            *remaining -= walked.dot(plan.facing) * mapping.tile_size() * f32::from(plan.reckoning);
         }
         if plan.moves_transform {
             let translation = &mut transforms[number].translation;
-            (*translation, changed[number]) = (mapping.moved_to(*translation, position), now);
+            *translation = match minds.get(number).and_then(|mind| mind.frame.as_ref()) {
+                None => mapping.moved_to(*translation, position),
+                Some(frame) => frame
+                    .to_parent
+                    .transform_point3(mapping.moved_to(frame.to_world.transform_point3(*translation), position)),
+            };
+            changed[number] = now;
         }
     }
     if restless {

@@ -61,7 +61,7 @@ impl Plan {
     /// A mover that stands on the tiles as the agent does.
     #[inline(always)]
     pub fn stance(&self) -> Mover {
-        Mover::default().sized(self.size)
+        Mover::default().with_size(self.size)
     }
 
     /// Whether it is still good for an agent at `at`.
@@ -73,15 +73,14 @@ impl Plan {
 
 /// The length of a part of a tick.
 #[derive(Clone, Copy)]
-pub(super) struct Slice {
+pub(super) struct Slice<'a> {
     pub seconds: f32,
-    /// Tiles to a world unit.
-    pub per_unit: f32,
+    pub mapping: &'a TileMapping,
     /// How much of a push is taken in a tick, so that high frame rates do not make crowds stiffer.
     pub yielding: f32,
 }
 
-impl Slice {
+impl Slice<'_> {
     #[inline(always)]
     pub fn top_stride(self, speed: f32) -> f32 {
         least(speed * self.seconds, MAX_MOVE)
@@ -91,7 +90,7 @@ impl Slice {
 /// Where an agent at `at` is after a slice of time: at most [`MAX_MOVE`] away.
 #[inline(always)]
 pub(super) fn stride(plan: &Plan, motion: &mut AgentMotion, at: Vec2, contact: &Contact, slice: Slice) -> Vec2 {
-    let Slice { seconds, per_unit, .. } = slice;
+    let seconds = slice.seconds;
     let mut limit = slice.top_stride(plan.top_speed);
     let (wanted, most) = (plan.facing * plan.speed, plan.acceleration * seconds);
     let change = wanted - motion.drive;
@@ -106,9 +105,10 @@ pub(super) fn stride(plan: &Plan, motion: &mut AgentMotion, at: Vec2, contact: &
     let mut offset =
         motion.drive * within(1.3 - 3.0 * contact.ahead, 0.0, 1.0) * seconds + dodge + contact.push * yielding;
     if motion.knock != Vec2::ZERO {
-        offset = clamp_length(offset, limit) + motion.knock * per_unit * seconds;
-        limit = least(limit + motion.knock.length() * per_unit * seconds, MAX_MOVE);
-        motion.knock = motion.knock.move_towards(Vec2::ZERO, plan.acceleration / per_unit * seconds);
+        let knock = slice.mapping.vector_to_tiles(motion.knock);
+        offset = clamp_length(offset, limit) + knock * seconds;
+        limit = least(limit + knock.length() * seconds, MAX_MOVE);
+        motion.knock *= within(1.0 - plan.acceleration * seconds / knock.length(), 0.0, 1.0);
     }
     if offset == Vec2::ZERO {
         return at;

@@ -223,7 +223,7 @@ impl Thought<'_, '_> {
             }
         }
         mind.arrow.map_or(Intent::halt(Next::Wait), |arrow| {
-            follow::obey(arrow, motion.remaining.map(|remaining| remaining * stage.slice.per_unit))
+            follow::obey(arrow, motion.remaining.map(|remaining| remaining / stage.grid.mapping.tile_size()))
         })
     }
 

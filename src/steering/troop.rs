@@ -37,6 +37,7 @@ pub(super) struct Walkers {
     follow: Option<&'static FollowFlow>,
     keep: Option<&'static KeepDistance>,
     is_obstacle: Has<Obstacle>,
+    has_parent: Has<ChildOf>,
 }
 
 /// Some agents of one table. Each `_changed` slice has the ticks at which a component last changed.
@@ -51,13 +52,14 @@ pub(super) struct Troop<'a> {
     pub motions: &'a mut [AgentMotion],
     pub plans: &'a mut [Plan],
     pub bodies: &'a mut [Body],
-    minds: &'a mut [Mind],
+    pub minds: &'a mut [Mind],
     // These are empty if the table has none.
     orders: &'a [MoveTo],
     courses: &'a mut [Course],
     follows: &'a [FollowFlow],
     keeps: &'a [KeepDistance],
     are_obstacles: bool,
+    pub have_parents: bool,
     /// That of its bodies, once it has been [measured](Self::measure).
     pub extent: Extent,
 }
@@ -147,6 +149,7 @@ impl<'a> Troop<'a> {
             follows: first(&mut self.follows),
             keeps: first(&mut self.keeps),
             are_obstacles: self.are_obstacles,
+            have_parents: self.have_parents,
             extent: default(),
         })
     }
@@ -195,6 +198,7 @@ impl<'a> Table<'a> {
             follows: table.follow.unwrap_or_default(),
             keeps: table.keep.unwrap_or_default(),
             are_obstacles: table.is_obstacle,
+            have_parents: table.has_parent,
             extent: default(),
         };
         Self { whole, transform_ticks, status_ticks }
@@ -229,6 +233,7 @@ fn with_troops_of_one(walkers: &mut Query<Walkers>, work: impl FnOnce(&mut [Troo
             follows: walker.follow.map(from_ref).unwrap_or_default(),
             keeps: walker.keep.map(from_ref).unwrap_or_default(),
             are_obstacles: walker.is_obstacle,
+            have_parents: walker.has_parent,
             extent: default(),
         }
     });

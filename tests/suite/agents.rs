@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bevy::prelude::*;
-use bevy_stampede::{Course, prelude::*};
+use bevy_stampede::{prelude::*, steering::Course};
 
 use crate::{harness::*, model::ALL_MOVES, requests::two_gaps};
 

@@ -1,7 +1,7 @@
 //! The grid's own edits, its mapping, and obstacle entities.
 
 use bevy::prelude::*;
-use bevy_stampede::{WrongChunkLength, prelude::*};
+use bevy_stampede::{grid::InvalidChunkError, prelude::*};
 
 use crate::harness::*;
 
@@ -27,7 +27,7 @@ fn edits_past_the_limits_change_nothing() {
     grid.set(IVec2::MAX, Terrain::LAND);
     grid.load_chunk(IVec2::MIN, |_| Terrain::LAND);
     grid.fill(IRect::new(0, 0, 3, 3), Terrain::LAND);
-    assert_eq!(grid.load_chunk_from_slice(IVec2::ZERO, &[Terrain::WATER; 3]), Err(WrongChunkLength(3)));
+    assert_eq!(grid.load_chunk_from_slice(IVec2::ZERO, &[Terrain::WATER; 3]), Err(InvalidChunkError(3)));
     assert_eq!(grid.revision(), before);
 }
 

@@ -100,6 +100,12 @@ impl Game {
         std::mem::take(&mut self.world_mut().resource_mut::<Heard<E>>().0)
     }
 
+    /// Drops the events of agents, which pile up in a long game.
+    pub fn forget_heard(&mut self) {
+        _ = (self.take_heard::<Arrived>(), self.take_heard::<MoveFailed>());
+        _ = (self.take_heard::<LinkReached>(), self.take_heard::<Obstructed>());
+    }
+
     pub fn set_tick(&mut self, length: Duration) {
         self.insert_resource(TimeUpdateStrategy::ManualDuration(length));
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bevy::prelude::*;
-use bevy_stampede::{Heuristic, Passage, maps::Lakes, prelude::*};
+use bevy_stampede::{grid::Passage, maps::Lakes, prelude::*, search::Heuristic};
 use rand::seq::IndexedRandom;
 
 use crate::harness::*;
@@ -45,7 +45,7 @@ impl Junk {
     }
 
     fn mover(&mut self) -> Mover {
-        ONE.sized(self.pick(&[1, 1, 1, 2, 0, 16, 255]))
+        ONE.with_size(self.pick(&[1, 1, 1, 2, 0, 16, 255]))
     }
 
     fn options(&mut self) -> SearchOptions {
@@ -57,7 +57,7 @@ impl Junk {
 
     fn destination(&mut self) -> Destination {
         let places = [
-            bevy_stampede::Place::from(self.point()),
+            bevy_stampede::search::Place::from(self.point()),
             Rect { min: self.point(), max: self.point() }.into(),
             Entity::PLACEHOLDER.into(),
         ];
@@ -81,7 +81,7 @@ fn no_direct_call_panics() {
         grid.fill_blocked(IRect { min: tile, max: tile.saturating_add(IVec2::ONE) }, junk.pick(&[true, false]));
         grid.unload_chunk(junk.tile());
         Lakes::new(seed).generate_chunk(&mut grid, junk.tile().max(IVec2::splat(2)));
-        grid.place_obstacle(
+        grid.set_obstacle(
             Entity::PLACEHOLDER,
             IRect { min: junk.tile(), max: ivec2(4, 4) }.intersect(IRect::new(-9, -9, 9, 9)),
             Passage { break_cost: Some(junk.float()), ..default() },
@@ -108,8 +108,8 @@ fn no_direct_call_panics() {
             map.value(junk.tile()),
             map.sample(junk.tile()),
             map.chunk(junk.tile())[0],
-            map.value_at(junk.point()),
-            map.gradient_at(junk.point()).x,
+            map.value_at(&grid, junk.point()),
+            map.gradient_at(&grid, junk.point()).x,
         ];
         assert!(values.iter().all(|value| value.is_finite()), "{values:?}");
         map.front(IRect { min: tile, max: tile.saturating_add(IVec2::splat(junk.pick(&[-5, 40]))) });
@@ -130,7 +130,7 @@ fn no_direct_call_panics() {
         if let Ok(route) = Search::default().find(&grid, &components, query.clone()) {
             assert!(route.cost.is_finite() && route.waypoints[0] == from);
         }
-        Search::default().range(&grid, &query, junk.float());
+        Search::default().range(&grid, query.clone(), junk.float());
         _ = (
             grid.line_of_sight(mover, from, to),
             grid.nearest_open(mover, from, u32::MAX),

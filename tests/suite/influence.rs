@@ -1,7 +1,7 @@
 //! Influence against the direct sum, and routes that heed it.
 
 use bevy::prelude::*;
-use bevy_stampede::{InfluenceMap, prelude::*};
+use bevy_stampede::{influence::InfluenceMap, prelude::*};
 use rand::RngExt;
 
 use crate::{
@@ -108,7 +108,7 @@ fn the_front_crosses_exactly_where_the_sign_changes() {
             );
             assert!(
                 line.windows(2).all(|leg| leg[0].distance(leg[1]) <= 1.42)
-                    && line.iter().all(|point| map.value_at(*point).abs() < 1e-6)
+                    && line.iter().all(|point| map.value_at(&NavGrid::default(), *point).abs() < 1e-6)
             );
             points += line.len() - usize::from(closed);
         }
@@ -124,8 +124,8 @@ fn the_front_crosses_exactly_where_the_sign_changes() {
 #[test]
 fn a_map_answers_a_games_questions() {
     let map = map_of(default(), &[(center(0, 0), 100.0, 1.0), (center(40, 0), -100.0, 1.0)]);
-    assert_near(map.value_at(center(0, 0)), 4.0 - 100.0 / 1625.0);
-    assert_near(map.gradient_at(center(20, 0)).x, -8000.0 / 425.0 / 425.0);
+    assert_near(map.value_at(&NavGrid::default(), center(0, 0)), 4.0 - 100.0 / 1625.0);
+    assert_near(map.gradient_at(&NavGrid::default(), center(20, 0)).x, -8000.0 / 425.0 / 425.0);
     assert_eq!([19, 21].map(|x| map.holder(ivec2(x, 9))), [Some(Side::Positive), Some(Side::Negative)]);
     assert_eq!(map.strongest(ivec2(25, 3), 30, Side::Negative, |_| true), Some(ivec2(40, 0)));
     assert_eq!(map.safest(ivec2(30, 0), 15, Side::Positive, |_| true), Some(ivec2(20, 0)));
@@ -191,7 +191,7 @@ fn a_timid_route_round_an_army_does_not_flood_the_map() {
     };
     let [(optimum, flooded), (cost, expanded)] = [Method::EXACT, Method::GUIDED].map(|method| {
         let mut search = Search::default();
-        (search.find(&grid, &default(), query.clone().method(method)).unwrap().cost, search.stats().expanded)
+        (search.find(&grid, &default(), query.clone().with_method(method)).unwrap().cost, search.stats().expanded)
     });
     assert!(cost < optimum * 1.05 && expanded < flooded / 10, "{cost} for {optimum}, {expanded} for {flooded}");
 }

@@ -11,6 +11,11 @@ mod influence;
 mod maps;
 mod model;
 mod properties;
+mod reflection;
 mod requests;
 mod routes;
 mod soak;
+mod spaces;
+#[cfg(feature = "tilemap")]
+mod tilemap;
+mod warnings;

@@ -7,7 +7,10 @@ use std::{
 };
 
 use bevy::prelude::*;
-use bevy_stampede::{LinkId, Passage, prelude::*};
+use bevy_stampede::{
+    grid::{LinkId, Passage},
+    prelude::*,
+};
 use rand::{RngExt, seq::IndexedRandom};
 
 use crate::harness::{Dice, ROAD, SWAMP, dice};
@@ -90,7 +93,7 @@ impl Model {
     }
 
     pub fn mover(&self) -> Mover {
-        Mover::default().sized(self.size as u8)
+        Mover::default().with_size(self.size as u8)
     }
 
     pub fn tile(&mut self) -> IVec2 {
@@ -122,12 +125,12 @@ impl Model {
                 grid.fill_blocked(area, blocked);
                 cells(area).for_each(|cell| self.blocked[cell] = blocked);
             }
-            12..15 => {
+            12..15 if self.obstacles.len() < 30 => {
                 self.placed += 1;
                 let entity = Entity::from_raw_u32(1_000_000 + self.placed).unwrap();
                 let open_to = if self.dice.random_ratio(1, 5) { vec![ProfileId::DEFAULT] } else { Vec::new() };
                 let passage = Passage { open_to, break_cost: self.dice.random_bool(0.5).then_some(3.0) };
-                grid.place_obstacle(entity, area, passage.clone());
+                grid.set_obstacle(entity, area, passage.clone());
                 self.obstacles.push((entity, area, passage));
             }
             15..18 if !self.obstacles.is_empty() => {
@@ -145,9 +148,9 @@ impl Model {
             }
             18 if !self.links.is_empty() => _ = grid.remove_link(self.links.remove(0).0),
             19 => {
-                let chunk = bevy_stampede::chunk_of(area.min);
+                let chunk = bevy_stampede::grid::chunk_of(area.min);
                 let (whole, kind) = (
-                    bevy_stampede::tiles_of(chunk),
+                    bevy_stampede::grid::tiles_of(chunk),
                     if self.dice.random_ratio(1, 3) { Terrain::VOID } else { Terrain::LAND },
                 );
                 grid.unload_chunk(chunk);
@@ -167,12 +170,12 @@ impl Model {
         self.obstacles
             .iter()
             .rev()
-            .for_each(|(entity, area, passage)| grid.place_obstacle(*entity, *area, passage.clone()));
+            .for_each(|(entity, area, passage)| grid.set_obstacle(*entity, *area, passage.clone()));
         for tile in tiles(self.bounds)
             .collect::<Vec<_>>()
             .into_iter()
             .rev()
-            .filter(|tile| like.is_loaded(bevy_stampede::chunk_of(*tile)))
+            .filter(|tile| like.is_loaded(bevy_stampede::grid::chunk_of(*tile)))
         {
             grid.set(tile, self.terrain[index(self.bounds, tile).unwrap()]);
         }

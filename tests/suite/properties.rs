@@ -1,7 +1,11 @@
 //! The crate against the independent Dijkstra, on random worlds under random edits.
 
 use bevy::prelude::*;
-use bevy_stampede::{Heuristic, Stride, chunk_of, prelude::*};
+use bevy_stampede::{
+    grid::chunk_of,
+    prelude::*,
+    search::{Heuristic, Stride},
+};
 use rand::{RngExt, seq::IndexedRandom};
 
 use crate::{
@@ -60,7 +64,7 @@ fn open_tile(model: &mut Model, oracle: &Oracle) -> Option<IVec2> {
 /// A query from an open tile, with the world as it sees it and its goal's tiles.
 fn random_query(model: &mut Model) -> Option<(RouteQuery, Oracle, Vec<IVec2>)> {
     let (goal, ends) = random_goal(model);
-    let mut query = RouteQuery::new(IVec2::ZERO, goal).mover(model.mover());
+    let mut query = RouteQuery::new(IVec2::ZERO, goal).with_mover(model.mover());
     query.what_if = model.dice.random_ratio(1, 5).then(|| model.rect());
     if model.dice.random_ratio(1, 4) {
         query.options.ignore = model.obstacles.choose(&mut model.dice).map(|(entity, ..)| *entity);
@@ -86,7 +90,7 @@ fn every_method_finds_legal_routes_where_there_are_any_and_the_optimal_ones_are_
         let Some((query, oracle, ends)) = random_query(model) else { return };
         let optimum = least(ends.iter().copied().map(oracle.dijkstra([query.start], false)));
         for method in METHODS {
-            let answer = search.find(grid, components, query.clone().method(method));
+            let answer = search.find(grid, components, query.clone().with_method(method));
             assert_eq!(answer.is_ok(), optimum.is_some(), "{method:?} {query:?}: {answer:?}");
             let Some((route, optimum)) = answer.ok().zip(optimum) else { continue };
             found += 1;
@@ -128,7 +132,7 @@ fn an_answer_is_right_when_it_is_given_though_the_grid_changed_under_the_search(
     let mut search = Search::default();
     on_changing_worlds(120, |model, grid, components| {
         let Some((query, _, ends)) = random_query(model) else { return };
-        search.start(query.clone().method(*METHODS.choose(&mut model.dice).unwrap()));
+        search.start(query.clone().with_method(*METHODS.choose(&mut model.dice).unwrap()));
         let answer = (0..20_000).find_map(|_| {
             model.edit(grid);
             if model.dice.random_ratio(19, 20) {
@@ -164,7 +168,7 @@ fn a_partial_route_ends_on_the_nearest_tile_that_can_be_reached() {
         let (distance, cost) = nearest.unwrap();
         for method in [Method::GUIDED, Method::EXACT] {
             let route = Search::default()
-                .find(grid, components, RouteQuery { goal: goal.into(), ..query.clone() }.method(method).partial())
+                .find(grid, components, RouteQuery { goal: goal.into(), ..query.clone() }.with_method(method).partial())
                 .unwrap();
             assert_eq!(
                 (route.waypoints.last().unwrap().distance_squared(goal), route.partial),
@@ -191,7 +195,7 @@ fn a_cap_on_cost_loses_no_route_within_it_and_a_range_lists_every_tile() {
         assert_eq!(answer.is_ok(), least(ends.iter().map(|end| costs(*end).filter(within))).is_some());
         assert!(answer.iter().all(|route| route.cost <= cap + 1e-3));
 
-        let range = Search::default().range(grid, &query, cap);
+        let range = Search::default().range(grid, query.clone(), cap);
         assert_eq!(range.len(), tiles(model.bounds).filter_map(&costs).filter(within).count());
         range.into_iter().for_each(|(tile, cost)| assert_same_cost(cost.into(), costs(tile).unwrap()));
     });
@@ -361,7 +365,7 @@ fn a_narrow_field_in_a_wide_world_has_no_holes() {
         // Every open tile beside one with a distance has one too, as far as the field goes.
         for tile in covered
             .iter()
-            .flat_map(|chunk| tiles(bevy_stampede::tiles_of(*chunk)))
+            .flat_map(|chunk| tiles(bevy_stampede::grid::tiles_of(*chunk)))
             .filter(|tile| field.distance(*tile).is_none())
         {
             let reached =
@@ -385,7 +389,7 @@ fn exact_routes_and_fields_are_optimal_under_danger() {
         oracle.add_cost(|tile| 600.0 / (f64::from(tile.distance_squared(at)) + 25.0));
         let Some(optimum) = oracle.dijkstra(ends, true)(query.start) else { return };
         assert_same_cost(
-            oracle.walk(&Search::default().find(grid, components, query.clone().method(Method::EXACT)).unwrap()),
+            oracle.walk(&Search::default().find(grid, components, query.clone().with_method(Method::EXACT)).unwrap()),
             optimum,
         );
         let guided = Search::default().find(grid, components, query.clone()).unwrap();

@@ -150,7 +150,7 @@ fn requests_finish_under_constant_building() {
 fn requests_to_one_goal_share_their_abstract_search() {
     let (mut grid, from, to) = (plain(2048, 2048), ivec2(700, 1000), ivec2(1400, 900));
     grid.fill(IRect::new(900, 200, 1200, 1900), Terrain::WATER);
-    let starts = Search::default().range(&grid, &RouteQuery::new(from, to), 40.0);
+    let starts = Search::default().range(&grid, RouteQuery::new(from, to), 40.0);
     let mut game = Game::new(grid);
     game.settings().search_budget = u64::MAX;
     let mut work = |batch: usize| -> u64 {

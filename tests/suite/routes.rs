@@ -1,7 +1,7 @@
 //! Direct calls, on worlds where the right answer is known.
 
 use bevy::prelude::*;
-use bevy_stampede::{Passage, prelude::*};
+use bevy_stampede::{grid::Passage, prelude::*};
 
 use crate::{harness::*, model::ALL_MOVES};
 
@@ -16,8 +16,8 @@ fn a_start_in_a_wall_leads_out_on_either_side() {
     let mut grid = plain(96, 8);
     grid.fill(IRect::new(10, 0, 10, 7), Terrain::WATER);
     for method in BOTH {
-        assert_eq!(cost(&grid, RouteQuery::new(ivec2(10, 4), ivec2(90, 4)).method(method)), Ok(80.0));
-        assert_eq!(cost(&grid, RouteQuery::new(ivec2(10, 4), ivec2(2, 4)).method(method)), Ok(8.0));
+        assert_eq!(cost(&grid, RouteQuery::new(ivec2(10, 4), ivec2(90, 4)).with_method(method)), Ok(80.0));
+        assert_eq!(cost(&grid, RouteQuery::new(ivec2(10, 4), ivec2(2, 4)).with_method(method)), Ok(8.0));
     }
 }
 
@@ -41,8 +41,8 @@ fn each_failure_has_its_reason() {
     assert_eq!(cost(&grid, to(3)), Err(NoRoute::Unreachable));
     assert_eq!(cost(&grid, to(99)), Err(NoRoute::NotLoaded));
     assert_eq!(cost(&grid, RouteQuery::new(ivec2(-5, 0), IVec2::ZERO)), Err(NoRoute::NotLoaded));
-    assert_eq!(cost(&grid, to(1).mover(ONE.sized(0))), Err(NoRoute::InvalidMover));
-    assert_eq!(cost(&grid, to(1).mover(ONE.sized(17))), Err(NoRoute::InvalidMover));
+    assert_eq!(cost(&grid, to(1).with_mover(ONE.with_size(0))), Err(NoRoute::InvalidMover));
+    assert_eq!(cost(&grid, to(1).with_mover(ONE.with_size(17))), Err(NoRoute::InvalidMover));
 }
 
 #[test]
@@ -51,10 +51,13 @@ fn a_one_way_link_leads_one_way() {
     grid.fill(IRect::new(64, 0, 95, 31), Terrain::LAND);
     let link = grid.add_link(Link::one_way(ivec2(10, 10), ivec2(70, 10), 2.0)).unwrap();
     for method in BOTH {
-        let route = find(&grid, RouteQuery::new(ivec2(5, 10), ivec2(75, 10)).method(method)).unwrap();
+        let route = find(&grid, RouteQuery::new(ivec2(5, 10), ivec2(75, 10)).with_method(method)).unwrap();
         assert_eq!((route.cost, &route.links[..]), (12.0, &[(1, link)][..]));
         assert_eq!(route.tiles().count(), 12);
-        assert_eq!(cost(&grid, RouteQuery::new(ivec2(75, 10), ivec2(5, 10)).method(method)), Err(NoRoute::Unreachable));
+        assert_eq!(
+            cost(&grid, RouteQuery::new(ivec2(75, 10), ivec2(5, 10)).with_method(method)),
+            Err(NoRoute::Unreachable)
+        );
     }
 }
 
@@ -65,7 +68,7 @@ fn chunks_that_touch_at_a_corner_join_only_for_those_who_squeeze() {
         grid.fill(IRect::new(32, 32, 63, 63), Terrain::LAND);
         grid.set_profile(ProfileId::DEFAULT, Profile::default().with_moves(moves));
         for method in [Method::GUIDED, Method::EXACT, Method::DIJKSTRA] {
-            match cost(&grid, RouteQuery::new(IVec2::ZERO, ivec2(63, 63)).method(method)) {
+            match cost(&grid, RouteQuery::new(IVec2::ZERO, ivec2(63, 63)).with_method(method)) {
                 Ok(cost) if moves == Moves::Squeeze => assert_near(cost, 89.095),
                 answer => assert_eq!((answer, moves == Moves::Squeeze), (Err(NoRoute::Unreachable), false)),
             }
@@ -80,7 +83,7 @@ fn no_way_of_editing_is_missed() {
         if closed { Terrain::WATER } else { Terrain::LAND }
     }
     fn chunk_with(grid: &NavGrid, tile: IVec2, closed: bool) -> Vec<Terrain> {
-        let tiles = crate::model::tiles(bevy_stampede::tiles_of(bevy_stampede::chunk_of(tile)));
+        let tiles = crate::model::tiles(bevy_stampede::grid::tiles_of(bevy_stampede::grid::chunk_of(tile)));
         tiles.map(|other| if other == tile { kind(closed) } else { grid.terrain(other) }).collect()
     }
     let edits: [Edit; 6] = [
@@ -98,7 +101,7 @@ fn no_way_of_editing_is_missed() {
         },
         |grid, tile, closed| {
             grid.set(tile, Terrain::LAND);
-            grid.place_obstacle(
+            grid.set_obstacle(
                 Entity::PLACEHOLDER,
                 IRect { min: tile, max: tile - i32::from(!closed) },
                 Passage::default(),
@@ -134,9 +137,9 @@ fn the_nearest_of_several_goals_counts() {
         grid.fill(IRect { min: origin, max: origin + 6 }, Terrain::LAND);
         let (start, beside) =
             (origin + 3, [ivec2(4, 3), ivec2(6, 3), ivec2(5, 2), ivec2(5, 4)].map(|tile| tile + origin));
-        let route = find(&grid, RouteQuery::new(start, Goal::any(beside)).method(method)).unwrap();
+        let route = find(&grid, RouteQuery::new(start, Goal::any(beside)).with_method(method)).unwrap();
         assert_eq!((route.waypoints, route.cost), (vec![start, beside[0]], 1.0));
-        let route = find(&grid, RouteQuery::new(start, Goal::any([beside[1], start])).method(method)).unwrap();
+        let route = find(&grid, RouteQuery::new(start, Goal::any([beside[1], start])).with_method(method)).unwrap();
         assert_eq!((route.waypoints, route.cost), (vec![start], 0.0));
     }
 }
@@ -150,7 +153,7 @@ fn replanning_after_every_step_does_not_dither() {
         });
         let (components, mut search, goal) = (ChunkComponents::default(), Search::default(), ivec2(390, 200));
         let (mut at, mut walked) = (ivec2(10, 200 + lean), 0.0);
-        let optimum = cost(&grid, RouteQuery::new(at, goal).method(Method::EXACT)).unwrap();
+        let optimum = cost(&grid, RouteQuery::new(at, goal).with_method(Method::EXACT)).unwrap();
         while at != goal {
             let next = search.find(&grid, &components, RouteQuery::new(at, goal)).unwrap().tiles().nth(1).unwrap();
             (walked, at) = (walked + (next - at).as_vec2().length(), next);
@@ -163,7 +166,7 @@ fn replanning_after_every_step_does_not_dither() {
 fn a_partial_route_ends_on_the_cheapest_of_the_nearest_tiles() {
     for (middle, method) in [".#.#.", ".###."].into_iter().flat_map(|middle| BOTH.map(|method| (middle, method))) {
         let grid = drawn(&[".....", ".###.", middle, ".###.", "....."]);
-        let route = find(&grid, RouteQuery::new(ivec2(1, 4), ivec2(2, 2)).method(method).partial()).unwrap();
+        let route = find(&grid, RouteQuery::new(ivec2(1, 4), ivec2(2, 2)).with_method(method).partial()).unwrap();
         assert_eq!((route.waypoints, route.cost, route.partial), (vec![ivec2(1, 4), ivec2(2, 4)], 1.0, true));
     }
 }
@@ -201,7 +204,8 @@ fn a_ring_of_obstacles_costs_its_inside_and_not_the_plain() {
         .into_iter()
         .flat_map(|method| [(method, (outside, inside)), (method, (inside, outside))])
     {
-        let answer = search.find(game.grid(), game.world().resource(), RouteQuery::new(start, goal).method(method));
+        let answer =
+            search.find(game.grid(), game.world().resource(), RouteQuery::new(start, goal).with_method(method));
         assert_eq!(answer, Err(NoRoute::Unreachable));
         // The plain has 16 million tiles, and 16,384 chunks.
         assert!(search.stats().work < 16_000, "{method:?}: {:?}", search.stats());
@@ -221,7 +225,7 @@ fn a_long_corridor_at_the_highest_cost_is_found_at_that_cost() {
     let mut grid = plain(5001, 1);
     grid.set_profile(ProfileId::DEFAULT, Profile::closed().with_cost(Terrain::LAND, Profile::MAX_COST).unwrap());
     for method in [Method::GUIDED, Method::EXACT, Method::A_STAR] {
-        assert_eq!(cost(&grid, RouteQuery::new(IVec2::ZERO, ivec2(5000, 0)).method(method)), Ok(5e6));
+        assert_eq!(cost(&grid, RouteQuery::new(IVec2::ZERO, ivec2(5000, 0)).with_method(method)), Ok(5e6));
     }
     let mut field = FlowField::new(ivec2(5000, 0), ONE);
     field.want(IVec2::ZERO);
@@ -251,7 +255,7 @@ fn the_abstract_search_spares_the_shore_of_a_lake_and_the_inside_of_a_swamp() {
         grid.fill(IRect::new(400, 100, 650, 900), obstacle);
         let mut run = |method| {
             let route = search
-                .find(&grid, &components, RouteQuery::new(ivec2(300, 500), ivec2(750, 520)).method(method))
+                .find(&grid, &components, RouteQuery::new(ivec2(300, 500), ivec2(750, 520)).with_method(method))
                 .unwrap();
             (route.cost, search.stats().expanded)
         };
@@ -267,20 +271,20 @@ fn profiles_share_a_grid() {
     let hovercraft = grid.add_profile(Profile::default().with_cost(Terrain::WATER, 1.5).unwrap());
     let across = RouteQuery::new(IVec2::ZERO, ivec2(4, 0));
     assert_eq!(cost(&grid, across.clone()), Ok(8.0));
-    assert_eq!(cost(&grid, across.clone().mover(hovercraft)), Ok(5.5));
-    assert_eq!(cost(&grid, across.mover(boat)), Err(NoRoute::GoalClosed));
-    assert_eq!(cost(&grid, RouteQuery::new(ivec2(1, 0), ivec2(3, 0)).mover(boat)), Ok(2.0));
+    assert_eq!(cost(&grid, across.clone().with_mover(hovercraft)), Ok(5.5));
+    assert_eq!(cost(&grid, across.with_mover(boat)), Err(NoRoute::GoalClosed));
+    assert_eq!(cost(&grid, RouteQuery::new(ivec2(1, 0), ivec2(3, 0)).with_mover(boat)), Ok(2.0));
 }
 
 #[test]
 fn a_wall_is_broken_where_the_way_round_is_dearer() {
     let (mut grid, wall) = (plain(40, 40), Entity::PLACEHOLDER);
     let biter = grid.add_profile(Profile::default().breaking());
-    grid.place_obstacle(wall, IRect::new(20, 0, 20, 35), Passage { break_cost: Some(10.0), ..default() });
+    grid.set_obstacle(wall, IRect::new(20, 0, 20, 35), Passage { break_cost: Some(10.0), ..default() });
     let across = |y| RouteQuery::new(ivec2(15, y), ivec2(25, y));
-    let through = find(&grid, across(5).mover(biter)).unwrap();
+    let through = find(&grid, across(5).with_mover(biter)).unwrap();
     assert_eq!((through.cost, through.breaks), (20.0, vec![wall]));
-    assert_eq!(find(&grid, across(33).mover(biter)).unwrap().breaks, []);
+    assert_eq!(find(&grid, across(33).with_mover(biter)).unwrap().breaks, []);
     assert!(cost(&grid, across(5)).unwrap() > 60.0);
 }
 
@@ -289,7 +293,8 @@ fn what_if_tells_which_spawns_a_tower_would_cut_off() {
     let grid = drawn(&["...#...", ".......", "...#..."]);
     let (query, revision) =
         (RouteQuery::new(IVec2::ZERO, ivec2(6, 0)).what_if(IRect::new(3, 1, 3, 1)), grid.revision());
-    let answers = Search::default().find_from_each(&grid, &default(), [ivec2(0, 0), ivec2(4, 0), ivec2(3, 1)], &query);
+    let answers =
+        Search::default().find_from_each(&grid, &default(), [ivec2(0, 0), ivec2(4, 0), ivec2(3, 1)], query.clone());
     let costs: Vec<_> = answers.into_iter().map(|answer| answer.map(|route| route.cost)).collect();
     assert_eq!(costs, [Err(NoRoute::Unreachable), Ok(2.0), Err(NoRoute::StartClosed)]);
     assert_eq!(grid.revision(), revision);
@@ -297,7 +302,7 @@ fn what_if_tells_which_spawns_a_tower_would_cut_off() {
 
 #[test]
 fn a_cap_on_work_gives_up_or_settles_for_less() {
-    let (grid, mut query) = (plain(2000, 20), RouteQuery::new(IVec2::ZERO, ivec2(1999, 0)).method(Method::A_STAR));
+    let (grid, mut query) = (plain(2000, 20), RouteQuery::new(IVec2::ZERO, ivec2(1999, 0)).with_method(Method::A_STAR));
     query.options.max_work = Some(1000);
     assert_eq!(cost(&grid, query.clone()), Err(NoRoute::GaveUp));
     let route = find(&grid, query.partial()).unwrap();
@@ -312,7 +317,7 @@ fn a_system_can_call_directly() {
         (
             route.map(|route| route.cost),
             navigator.can_reach(ONE, IVec2::ZERO, ivec2(2, 0)),
-            navigator.range(&default(), 9.0).len(),
+            navigator.range(default(), 9.0).len(),
         )
     };
     assert_eq!(game.world_mut().run_system_cached(ask).unwrap(), (Ok(1.0), false, 2));

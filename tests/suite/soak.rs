@@ -1,95 +1,154 @@
-//! A headless game under random edits, requests, cancellations and spawns.
+//! A headless game under random edits, unloads, requests, cancellations and spawns.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, VecDeque};
 
 use bevy::prelude::*;
-use bevy_stampede::prelude::*;
+use bevy_stampede::{influence::InfluenceMap, prelude::*};
 use rand::RngExt;
 
-use crate::{harness::*, model::Model};
+use crate::{
+    harness::*,
+    model::{Model, tiles},
+};
 
-#[test]
-fn every_request_gets_one_right_answer_and_no_agent_walks_into_a_wall() {
-    let mut answers = 0;
-    for seed in 0..rounds(16) {
+/// The operations of a round. One is made each tick.
+const ROUND: u64 = 500;
+
+struct Soak {
+    model: Model,
+    game: Game,
+    goal: Entity,
+    /// Requests that wait for an answer.
+    open: BTreeSet<Entity>,
+    agents: VecDeque<Entity>,
+    sources: VecDeque<Entity>,
+    paths_checked: u64,
+}
+
+impl Soak {
+    fn new(seed: u64) -> Self {
         println!("seed {seed}");
-        let (mut model, grid) = Model::new(seed);
-        let (mut game, mover) = (Game::new(grid), model.mover());
-        (game.settings().search_budget, game.settings().flow_budget) = (1500, 6000);
-        let goal = game.spawn(FlowGoal::default());
-        let (mut open, mut agents) = (HashSet::new(), Vec::new());
-        // Where a mover stands on a tile, and the reverse.
-        let shift = if mover.size % 2 == 0 { 0.5 } else { 0.0 };
-        let (stand, under) = (|tile: IVec2| tile.as_vec2() + 0.5 + shift, |at: Vec2| (at - shift).floor().as_ivec2());
+        let (model, grid) = Model::new(seed);
+        let (mut game, area) = (Game::new(grid), Some(model.bounds.inflate(1).as_rect()));
+        let goal = game.spawn(FlowGoal { mover: model.mover(), area, ..default() });
+        Self { model, game, goal, open: default(), agents: default(), sources: default(), paths_checked: 0 }
+    }
 
-        for tick in 0..560 {
-            let (here, there) = (stand(model.tile()), stand(model.tile()));
-            if tick == 500 {
-                // From here on the backlog drains.
-                *game.settings() = default();
-            }
-            let some_asker = open.iter().min().copied();
-            match if tick < 500 { model.dice.random_range(0..10) } else { 99 } {
-                0..2 => model.edit(&mut game.grid_mut()),
-                2..5 => _ = open.insert(game.spawn(PathRequest { mover, ..PathRequest::new(here, there) })),
-                5 => some_asker.into_iter().for_each(|asker| {
-                    game.entity(asker).insert(PathRequest { mover, ..PathRequest::new(here, there) });
-                }),
-                6 => some_asker
-                    .into_iter()
-                    .filter(|asker| open.remove(asker))
-                    .for_each(|asker| game.entity(asker).despawn()),
-                7 => game.world_mut().get_mut::<Transform>(goal).unwrap().translation = there.extend(0.0),
-                8 => {
-                    let agent = game.spawn((
-                        Agent { size: Some(mover.size), max_speed: 20.0, ..default() },
-                        Transform::from_translation(here.extend(0.0)),
-                    ));
-                    let mut orders = game.entity(agent);
-                    if tick % 2 == 0 {
-                        orders.insert(FollowFlow(goal))
-                    } else {
-                        orders.insert(MoveTo::point(there))
-                    };
-                    agents.push(agent);
-                }
-                9 if agents.len() > 20 => game.entity(agents.remove(0)).despawn(),
-                _ => {}
-            }
-            // To an agent, what can be broken is a wall until it has been.
-            let is_free = |game: &Game, agent: &Entity| {
-                let tile = under(game.at(*agent));
-                let body =
-                    |area: &IRect| IRect { min: area.min - model.size / 2, max: area.max + (model.size - 1) / 2 };
-                let mut walls = model.obstacles.iter().filter(|(.., passage)| passage.open_to.is_empty());
-                game.grid().is_open(mover, tile) && !walls.any(|(_, area, _)| body(area).contains(tile))
-            };
-            let outside: Vec<_> = agents.iter().copied().filter(|agent| is_free(&game, agent)).collect();
-            game.update();
-            outside.iter().for_each(|agent| assert!(is_free(&game, agent), "{agent} is at {}", game.at(*agent)));
+    fn round(&mut self) {
+        (self.game.settings().search_budget, self.game.settings().flow_budget) = (1500, 6000);
+        for _ in 0..ROUND {
+            self.operate();
+            self.tick();
+        }
+        *self.game.settings() = default();
+        (0..60).for_each(|_| self.tick());
+        assert!(self.open.is_empty(), "{:?} got no answer", self.open);
+        self.compare_with_rebuild();
+    }
 
-            let (found, failed) = (game.take_heard::<PathFound>(), game.take_heard::<PathFailed>());
-            for asker in found
-                .iter()
-                .map(|found| found.entity)
-                .chain(failed.iter().map(|failed| failed.entity))
-                .filter(|asker| !agents.contains(asker))
-            {
-                assert!(open.remove(&asker), "{asker} was answered twice, or after it was cancelled");
-                if let Some(path) =
-                    game.world().get::<Path>(asker).filter(|path| game.grid().is_open(mover, path.route.waypoints[0]))
-                {
-                    model.oracle().walk(&path.route);
-                    answers += 1;
-                }
+    fn place(&mut self) -> Vec2 {
+        TileMapping::default().position_for(self.model.mover(), self.model.tile())
+    }
+
+    fn operate(&mut self) {
+        let (here, there, mover) = (self.place(), self.place(), self.model.mover());
+        let (request, at) =
+            (PathRequest { mover, ..PathRequest::new(here, there) }, Transform::from_translation(here.extend(0.0)));
+        let Self { model, game, open, agents, sources, .. } = self;
+        let agent = (Agent { size: Some(mover.size), max_speed: 20.0, ..default() }, at);
+        match (model.dice.random_range(0..12), open.first().copied()) {
+            (0..2, _) => model.edit(&mut game.grid_mut()),
+            (2, Some(asker)) => _ = game.entity(asker).insert(request),
+            (3, Some(asker)) => {
+                open.remove(&asker);
                 game.entity(asker).despawn();
             }
+            (2..7, _) => _ = open.insert(game.spawn(request)),
+            (7, _) => _ = game.entity(self.goal).insert(at),
+            (8, _) => agents.push_back(game.spawn((agent, FollowFlow(self.goal)))),
+            (9, _) => agents.push_back(game.spawn((agent, MoveTo::point(there)))),
+            (10, _) if !sources.is_empty() => _ = game.entity(sources[0]).insert(at),
+            _ => sources.push_back(game.spawn((InfluenceSource::new(model.dice.random_range(-50.0..50.0)), at))),
         }
-        assert!(open.is_empty(), "{open:?} got no answer");
-        let (fresh, repaired) = (ChunkComponents::default(), game.world().resource::<ChunkComponents>());
-        game.grid().loaded_chunks().for_each(|chunk| {
-            assert_eq!(repaired.in_chunk(game.grid(), mover, chunk), fresh.in_chunk(game.grid(), mover, chunk))
-        });
+        // Up to eight sources are summed exactly.
+        for (entities, most) in [(agents, 20), (sources, 8)] {
+            entities.drain(..entities.len().saturating_sub(most)).for_each(|old| game.entity(old).despawn());
+        }
     }
-    assert!(answers > 300, "only {answers} paths were checked");
+
+    /// To an agent, what can be broken is a wall until it has been.
+    fn is_free(&self, agent: Entity) -> bool {
+        let (mover, size) = (self.model.mover(), self.model.size);
+        let tile = self.game.grid().mapping.tile_for(mover, self.game.at(agent));
+        let body = |area: &IRect| IRect { min: area.min - size / 2, max: area.max + (size - 1) / 2 };
+        let mut walls = self.model.obstacles.iter().filter(|(.., passage)| passage.open_to.is_empty());
+        self.game.grid().is_open(mover, tile) && !walls.any(|(_, area, _)| body(area).contains(tile))
+    }
+
+    fn tick(&mut self) {
+        let outside: Vec<_> = self.agents.iter().copied().filter(|agent| self.is_free(*agent)).collect();
+        self.game.update();
+        outside.iter().for_each(|agent| assert!(self.is_free(*agent), "{agent} is at {}", self.game.at(*agent)));
+
+        let (found, failed) = (self.game.take_heard::<PathFound>(), self.game.take_heard::<PathFailed>());
+        let answered = found.iter().map(|found| found.entity).chain(failed.iter().map(|failed| failed.entity));
+        for asker in answered.filter(|asker| !self.agents.contains(asker)) {
+            assert!(self.open.remove(&asker), "{asker} was answered twice, or after it was cancelled");
+            let starts_open = |path: &&Path| self.game.grid().is_open(self.model.mover(), path.route.waypoints[0]);
+            if let Some(path) = self.game.world().get::<Path>(asker).filter(starts_open) {
+                self.model.oracle().walk(&path.route);
+                self.paths_checked += 1;
+            }
+            self.game.entity(asker).despawn();
+        }
+        self.game.forget_heard();
+    }
+
+    fn compare_with_rebuild(&self) {
+        let (world, grid, mover, bounds) = (self.game.world(), self.game.grid(), self.model.mover(), self.model.bounds);
+        let (fresh_grid, fresh_components) = (self.model.rebuilt(grid), ChunkComponents::default());
+        for chunk in grid.loaded_chunks() {
+            let repaired = world.resource::<ChunkComponents>().in_chunk(grid, mover, chunk);
+            assert_eq!(repaired, fresh_components.in_chunk(&fresh_grid, mover, chunk));
+        }
+
+        let mut fresh_field = FlowField::new(grid.mapping.tile_for(mover, self.game.at(self.goal)), mover);
+        fresh_field.want_area(bounds);
+        fresh_field.advance(&fresh_grid, &fresh_components, &mut Budget::unlimited());
+        let mut fresh_map = InfluenceMap::default();
+        for &source in &self.sources {
+            let InfluenceSource { strength, range, .. } = *self.game.get(source);
+            fresh_map.set_source(source, self.game.at(source), strength, range).unwrap();
+        }
+        let (field, map) =
+            (world.resource::<FlowFields>().get(self.goal).unwrap(), world.resource::<InfluenceMaps>().get(default()));
+        for tile in tiles(bounds) {
+            assert_eq!(grid.cost(mover, tile), fresh_grid.cost(mover, tile), "{tile}");
+            assert_eq!(field.distance(tile), fresh_field.distance(tile), "{tile}");
+            assert_near(map.value(tile), fresh_map.value(tile));
+        }
+    }
+}
+
+#[test]
+fn every_request_gets_one_right_answer_no_agent_enters_a_wall_and_all_equals_a_rebuild() {
+    let checked = (0..rounds(16)).map(Soak::new).map(|mut soak| {
+        soak.round();
+        soak.paths_checked
+    });
+    let checked: u64 = checked.sum();
+    assert!(checked > 300, "only {checked} paths were checked");
+}
+
+#[test]
+#[ignore = "takes minutes; run it alone, since it measures the whole process"]
+fn a_million_operations_in_one_game_leave_memory_flat() {
+    let mut soak = Soak::new(rounds(4));
+    let megabytes = (0..10).map(|_| {
+        (0..100_000 / ROUND).for_each(|_| soak.round());
+        memory_stats::memory_stats().unwrap().physical_mem as f64 / 1e6
+    });
+    let megabytes: Vec<_> = megabytes.collect();
+    println!("{} paths checked; MB after each 100,000: {megabytes:.1?}", soak.paths_checked);
+    assert!(megabytes[9] < megabytes[1] * 1.1);
 }

@@ -18,7 +18,7 @@ const FEATURES: [(&str, Feature); 10] = [
     ("Any-angle", |_, _| {
         Box::new(|request| PathRequest { options: SearchOptions { any_angle: true, ..default() }, ..request })
     }),
-    ("Size 4", |_, _| Box::new(|request| PathRequest { mover: Mover::default().sized(4), ..request })),
+    ("Size 4", |_, _| Box::new(|request| PathRequest { mover: Mover::default().with_size(4), ..request })),
     ("Within a radius of 20", |_, _| {
         Box::new(|request| PathRequest { to: request.to.clone().within(20.0), ..request })
     }),
@@ -75,13 +75,13 @@ fn levels(world: &World, feature: Feature) -> String {
 
     let query = |request: &PathRequest| {
         let tiles = request.to.places.iter().filter_map(|place| {
-            if let bevy_stampede::Place::Point(point) = place { Some(point.as_ivec2()) } else { None }
+            if let bevy_stampede::search::Place::Point(point) = place { Some(point.as_ivec2()) } else { None }
         });
         let danger = request.caution.and_then(|caution| app.world().resource::<InfluenceMaps>().danger(caution));
         RouteQuery {
             options: request.options,
             danger,
-            ..RouteQuery::new(request.from.as_ivec2(), Goal::any(tiles).within(request.to.radius)).mover(request.mover)
+            ..RouteQuery::new(request.from.as_ivec2(), Goal::any(tiles).within(request.to.radius)).with_mover(request.mover)
         }
     };
     let (queries, mut search) = (requests.iter().map(query).collect::<Vec<_>>(), Search::default());
@@ -127,7 +127,7 @@ fn restless(world: &World, by_field: bool, change: fn(&mut bevy::prelude::World,
         .into_iter()
         .max_by_key(|[start, goal]| start.distance_squared(*goal))
         .unwrap();
-    let starts = Search::default().range(app.world().resource(), &RouteQuery::new(start, goal), 100.0);
+    let starts = Search::default().range(app.world().resource(), RouteQuery::new(start, goal), 100.0);
     let goal = app.world_mut().spawn((FlowGoal::at(Destination::default().within(12.0)), on(goal))).id();
     app.world_mut().spawn_batch(tiles(ivec2(25, 20)).map(|cell| (Obstacle::square(2), on(cell * world.size / 25))));
     for (tile, _) in starts.into_iter().step_by(3).take(1000) {
@@ -191,8 +191,8 @@ pub fn measure() {
     row("Does the terrain connect them?", &mut |a, b| components.connects(&grid, mover, a, b));
     row("Line of sight", &mut |a, b| grid.line_of_sight(mover, a, b));
     row("Nearest open tile", &mut |a, b| grid.nearest_open(mover, ivec2(a.x, b.y), 1000).is_some());
-    row("All tiles within a cost of 10", &mut |a, b| search.range(&grid, &RouteQuery::new(a, b), 10.0).is_empty());
-    row("All tiles within a cost of 100", &mut |a, b| search.range(&grid, &RouteQuery::new(a, b), 100.0).is_empty());
+    row("All tiles within a cost of 10", &mut |a, b| search.range(&grid, RouteQuery::new(a, b), 10.0).is_empty());
+    row("All tiles within a cost of 100", &mut |a, b| search.range(&grid, RouteQuery::new(a, b), 100.0).is_empty());
     row("A route, what if a tower stood there?", &mut |a, b| {
         search
             .find(&grid, &components, RouteQuery::new(a, b).what_if(IRect::from_center_half_size(b + 4, IVec2::ONE)))

@@ -1,7 +1,7 @@
 //! Influence, against the direct sum.
 
 use bevy::prelude::*;
-use bevy_stampede::InfluenceMap;
+use bevy_stampede::influence::InfluenceMap;
 use rand::RngExt;
 
 use crate::{

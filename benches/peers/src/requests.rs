@@ -50,7 +50,7 @@ pub fn thousand() -> Vec<f64> {
 fn sharing(world: &World) -> (f64, f64) {
     let (mut app, mut search, mut times) = (game(world.grid()), Search::default(), (0.0, 0.0));
     for [start, goal] in world.queries(app.world().resource(), 8) {
-        let region = search.range(app.world().resource(), &RouteQuery::new(start, goal), 100.0);
+        let region = search.range(app.world().resource(), RouteQuery::new(start, goal), 100.0);
         let queries: Vec<_> =
             region.iter().step_by((region.len() / 500).max(1)).take(500).map(|(tile, _)| [*tile, goal]).collect();
         times.0 += best_of_five(|| serve(&mut app, &queries)).0;

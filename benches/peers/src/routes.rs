@@ -79,7 +79,7 @@ pub fn compare(worlds: &[World]) {
         let queries = world.queries(&grid, 100);
         let (guided, exact, smooth) = (
             ours(&grid, &queries, |query| query),
-            ours(&grid, &queries, |query| query.method(Method::EXACT)),
+            ours(&grid, &queries, |query| query.with_method(Method::EXACT)),
             ours(&grid, &queries, RouteQuery::any_angle),
         );
         let plain = each(&queries, 1, |ends| a_star(world, *ends, |_| 2, 2));

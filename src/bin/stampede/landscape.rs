@@ -62,7 +62,7 @@ impl Landscape {
     /// Tiles that are all joined, in the order of their distance on foot from the first, which lies
     /// at one end of the largest open part that a few tries find.
     pub fn mainland(&mut self, grid: &NavGrid, area: IRect) -> Vec<IVec2> {
-        let range = |start| Search::default().range(grid, &RouteQuery::new(start, start), 700.0);
+        let range = |start| Search::default().range(grid, RouteQuery::new(start, start), 700.0);
         let starts = (0..3).filter_map(|_| self.open_tile(grid, area)).chain(grid.nearest_open(
             Mover::default(),
             area.center(),

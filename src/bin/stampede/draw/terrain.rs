@@ -9,7 +9,10 @@ use bevy::{
     shader::ShaderRef,
     sprite_render::{Material2d, Material2dPlugin},
 };
-use bevy_stampede::{Revision, prelude::*, tiles_of};
+use bevy_stampede::{
+    grid::{Revision, tiles_of},
+    prelude::*,
+};
 
 const SHADER: Handle<Shader> = uuid_handle!("5d1c3f0e-8a47-4b6e-9c21-7e0b6a9d4f13");
 /// A page's width in tiles. Its texture has a border of one more all round.

@@ -1,7 +1,12 @@
 //! The land of the first scene: a base across a lake from its nests, in a world that grows as it is seen.
 
 use bevy::prelude::*;
-use bevy_stampede::{chunk_of, maps::Lakes, overlay::Layer, prelude::*, tiles_of};
+use bevy_stampede::{
+    grid::{chunk_of, tiles_of},
+    maps::Lakes,
+    overlay::Layer,
+    prelude::*,
+};
 use rand::RngExt;
 
 use super::{Scene, Stage, siege};

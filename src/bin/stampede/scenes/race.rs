@@ -2,7 +2,7 @@
 
 use bevy::{platform::time::Instant, prelude::*};
 use bevy_stampede::{
-    Revision,
+    grid::Revision,
     overlay::{Layer, ShownSearch, palette},
     panel::bevy_egui::egui,
     prelude::*,
@@ -151,7 +151,7 @@ fn run(
         let (name, method) = RUNNERS[runner.lane];
         if restart {
             let [start, goal] = race.ends.map(|tile| tile + IVec2::X * race.spacing * runner.lane as i32);
-            let query = RouteQuery::new(start, goal).method(method);
+            let query = RouteQuery::new(start, goal).with_method(method);
             let timed = |_| {
                 let began = Instant::now();
                 _ = search.find(&grid, &components, query.clone());

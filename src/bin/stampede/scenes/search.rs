@@ -2,10 +2,11 @@
 
 use bevy::prelude::*;
 use bevy_stampede::{
-    Heuristic, Revision, Stride,
+    grid::Revision,
     overlay::{Layer, ShownSearch, palette},
     panel::bevy_egui::egui,
     prelude::*,
+    search::{Heuristic, Stride},
 };
 use rand::RngExt;
 
@@ -101,7 +102,7 @@ fn run(
 ) {
     let ((entity, mut search, mut caption), [start, goal]) = (shown.into_inner(), tiles_of_ends(&lesson, &markers));
     components.repair(&grid);
-    let query = RouteQuery::new(start, goal).method(lesson.method);
+    let query = RouteQuery::new(start, goal).with_method(lesson.method);
     let wanted = Some((query.clone(), grid.revision()));
     lesson.rested = lesson.rested.map(|rested| rested + time.delta_secs());
     if lesson.shown != wanted || lesson.rested > Some(REST_SECONDS) {
@@ -120,7 +121,7 @@ fn run(
         Some(Err(reason)) => (format!("No path: {reason}. {closed} tiles closed"), palette::ORANGE),
         Some(Ok(route)) => {
             let optimum = Search::default()
-                .find(&grid, &components, query.method(Method::EXACT))
+                .find(&grid, &components, query.with_method(Method::EXACT))
                 .map_or(route.cost, |best| best.cost);
             let excess = 100.0 * (route.cost / optimum.max(1e-6) - 1.0).max(0.0);
             let text = format!(

@@ -148,7 +148,7 @@ fn fly(
         commands.entity(entity).despawn();
         commands.spawn(blast(shell.target, 9.0));
         let around = RouteQuery::new(shell.target.floor().as_ivec2(), Goal::default());
-        let room = Search::default().range(&grid, &around, 6.0 + (shell.attackers as f32).sqrt());
+        let room = Search::default().range(&grid, around, 6.0 + (shell.attackers as f32).sqrt());
         for (tile, _) in room.into_iter().take(shell.attackers as usize) {
             let agent = Agent { max_speed: 20.0, acceleration: 200.0, ..default() };
             let mut biter = commands.spawn((agent, at(center(tile)), Figure::biter(Tint::Orange)));

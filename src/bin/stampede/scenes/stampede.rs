@@ -4,7 +4,7 @@ use bevy::{
     diagnostic::{DiagnosticsStore, FrameTimeDiagnosticsPlugin},
     prelude::*,
 };
-use bevy_stampede::{StampedeDiagnosticsPlugin, panel::bevy_egui::egui, prelude::*};
+use bevy_stampede::{diagnostics::StampedeDiagnosticsPlugin, panel::bevy_egui::egui, prelude::*};
 
 use super::{Scene, Stage, brush, flow::Herd};
 use crate::{

@@ -1,0 +1,91 @@
+//! What has no caller to return an error to is logged, once.
+
+use std::sync::{Arc, Mutex};
+
+use bevy::{
+    ecs::schedule::SingleThreadedExecutor,
+    log::{Level, tracing, tracing_subscriber},
+    prelude::*,
+};
+use bevy_stampede::{maps::Lakes, prelude::*};
+
+use crate::harness::*;
+
+#[derive(Clone, Default)]
+struct Log(Arc<Mutex<Vec<u8>>>);
+
+impl std::io::Write for Log {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0.lock().unwrap().write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The warnings that a game gives while it is played.
+pub fn warnings(mut game: Game, play: impl FnOnce(&mut Game)) -> Vec<String> {
+    // The log is caught on this thread only.
+    game.edit_schedule(PostUpdate, |schedule| _ = schedule.set_executor(SingleThreadedExecutor::new()));
+    let (log, format) = (Log::default(), tracing_subscriber::fmt().with_max_level(Level::WARN));
+    let writer = log.clone();
+    tracing::subscriber::with_default(format.with_writer(move || writer.clone()).finish(), || play(&mut game));
+    String::from_utf8_lossy(&log.0.lock().unwrap()).lines().map(String::from).collect()
+}
+
+#[test]
+fn each_bad_entity_is_named_once_with_its_fault() {
+    let mut expected = Vec::new();
+    let warnings = warnings(Game::new(plain(9, 9)), |game| {
+        let nowhere = Transform::from_xyz(f32::NAN, 0.0, 0.0);
+        expected = vec![
+            (game.spawn((Obstacle::square(1), nowhere)), "closes nothing"),
+            (game.spawn(Obstacle::square(5000)), "sides of 0 to 4096"),
+            (game.spawn((InfluenceSource::new(1.0), nowhere)), "has no influence"),
+            (game.spawn(InfluenceSource::new(f32::INFINITY)), "a strength of at most"),
+            (game.spawn((Agent::default(), nowhere)), "not finite"),
+            (game.spawn(Agent { radius: -1.0, ..default() }), "radius: -1.0"),
+        ];
+        for _ in 0..40 {
+            expected.iter().for_each(|(entity, _)| game.entity(*entity).get_mut::<Transform>().unwrap().set_changed());
+            game.update();
+        }
+    });
+    assert_eq!(warnings.len(), expected.len(), "{warnings:#?}");
+    for (entity, fault) in expected {
+        assert!(
+            warnings.iter().any(|line| line.contains(&format!(" {entity} ")) && line.contains(fault)),
+            "{warnings:#?}"
+        );
+    }
+}
+
+#[test]
+fn an_edit_past_a_limit_says_which() {
+    let faults = [
+        (IRect { min: IVec2::ONE, max: IVec2::ZERO }, "wrong way round"),
+        (IRect::new(0, 0, i32::MAX, 0), "NavGrid::BOUNDS"),
+        (NavGrid::BOUNDS, "MAX_EDIT_CHUNKS"),
+    ];
+    for (area, fault) in faults {
+        let warnings = warnings(Game::new(default()), |game| {
+            game.grid_mut().fill(area, Terrain::LAND);
+            Lakes::new(1).generate(&mut game.grid_mut(), area);
+            assert_eq!(game.grid().loaded_chunks().count(), 0);
+        });
+        assert!(warnings.len() == 2 && warnings.iter().all(|line| line.contains(fault)), "{warnings:#?}");
+    }
+}
+
+#[test]
+#[ignore = "takes a gigabyte"]
+fn a_search_stops_at_its_limit() {
+    let (grid, query) = (plain(20_000, 20_000), RouteQuery::new(IVec2::ZERO, IVec2::splat(19_999)));
+    assert_eq!(find(&grid, query.clone().with_method(Method::DIJKSTRA)), Err(NoRoute::GaveUp));
+    let warnings = warnings(Game::new(default()), |_| {
+        let range = Search::default().range(&grid, query, f32::INFINITY);
+        assert!((Search::MAX_TILES * 99 / 100..=Search::MAX_TILES).contains(&range.len()));
+    });
+    assert_eq!(warnings.len(), 1);
+}
