@@ -4,9 +4,6 @@ set -euo pipefail
 # shellcheck source=scripts/screen.sh
 source "$(dirname "$0")/screen.sh"
 
-world() { shot -crop 700x680+280+20 +repage "$work/$1.png"; }
-changed_pixels() { convert "$work/$1.png" "$work/$2.png" -fuzz 6% -metric AE -compare -format '%[distortion]' info:; }
-
 for scene in lakes race search flow influence stampede; do
   open_demo --scene "$scene" --agents 200
   sleep 3

@@ -31,7 +31,8 @@ pub use self::{budget::Budget, plugin::StampedePlugins, schedule::StampedeSystem
 #[cfg(doc)]
 use self::{components::*, flow::*, grid::*, influence::*, requests::*, rules::*, search::*, steering::*};
 
-#[cfg(doctest)]
+// Its example draws sprites.
+#[cfg(all(doctest, feature = "demo"))]
 #[doc = include_str!("../README.md")]
 struct Readme;
 

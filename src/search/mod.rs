@@ -1,4 +1,4 @@
-//! One resumable search: tile A*, jumps, the abstract heuristic, smoothing.
+//! Routes: what is asked, the search that can be paused and resumed, and what it answers.
 
 mod beeline;
 mod destination;

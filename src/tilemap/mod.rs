@@ -22,6 +22,10 @@
 //!   tiles have another size or shape than the grid's.
 //! - **Layers.** Where tiles lie on one another, the highest in z that has a terrain counts. Where
 //!   the last one goes, the grid is closed.
+//! - **Tiled.** `bevy_ecs_tiled` makes a tilemap for each layer and tileset, and numbers each
+//!   tileset's textures from 0. For several tilesets, give each tilemap its own [`NavTilemap`] in an
+//!   observer of its `TilemapCreated` event. Infinite maps work. Version 0.13 cannot load staggered
+//!   maps, nor layers saved as XML or with Zstandard.
 
 mod placement;
 mod plugin;
