@@ -24,6 +24,8 @@ pub(super) struct Plan {
     /// The speed that it wants, and the most that the ground allows.
     pub speed: f32,
     pub top_speed: f32,
+    /// Which side has more room ahead: 1 for its right, -1 for its left, and 0 for neither.
+    pub roomier: i8,
     /// Whether it keeps count of the distance that remains by itself.
     pub reckoning: bool,
     /// The tick on which it thinks again in any case.
@@ -99,8 +101,10 @@ pub(super) fn stride(plan: &Plan, motion: &mut AgentMotion, at: Vec2, contact: &
     motion.stall += limit;
 
     // It slows behind those in its way, so that pressure does not build up through a crowd, and
-    // steps round them: to its right if they are dead ahead.
-    let dodge = -plan.facing.perp() * within((contact.left + 0.15 * contact.ahead) * 3.0, -0.45, 0.45) * limit;
+    // steps round them. If they are dead ahead it leans to the side with more room, so that a crowd
+    // takes a corner in many lanes; with room on both, to its right.
+    let lean = if plan.roomier == 0 { 0.15 } else { 0.35 * f32::from(plan.roomier) };
+    let dodge = -plan.facing.perp() * within((contact.left + lean * contact.ahead) * 3.0, -0.45, 0.45) * limit;
     let yielding = if plan.pushable { slice.yielding } else { 0.0 };
     let mut offset =
         motion.drive * within(1.3 - 3.0 * contact.ahead, 0.0, 1.0) * seconds + dodge + contact.push * yielding;

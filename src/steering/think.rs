@@ -26,6 +26,8 @@ use crate::{
 
 /// About how many tiles an agent in the open goes on without thinking.
 const LEEWAY: f32 = 2.9;
+/// With others so much [in its way](Contact::ahead), an agent looks for room to pass.
+const HINDERED: f32 = 0.1;
 /// An agent that is not going anywhere weighs this part of its mass, and so gives way.
 const IDLE_MASS: f32 = 0.25;
 
@@ -125,8 +127,15 @@ impl Thought<'_, '_> {
         let margin = (old.radius - f32::from(self.mover.size - 1) / 2.0).clamp(0.05, 0.45);
         let walls = Walls { open: board.around(tile), moves: self.ground.moves, margin, area: span(single(tile)) };
         let top_speed = old.max_speed / if agent.slowed_by_terrain { board.cost(tile).max(1.0) } else { 1.0 };
-        let mut plan =
-            Plan { walls, facing: Vec2::ZERO, speed: top_speed.min(1e9), top_speed, reckoning: false, ..old };
+        let mut plan = Plan {
+            walls,
+            facing: Vec2::ZERO,
+            speed: top_speed.min(1e9),
+            top_speed,
+            roomier: 0,
+            reckoning: false,
+            ..old
+        };
 
         let intent = self.decide(tile);
         match self.judge(intent, slice.top_stride(top_speed)) {
@@ -134,6 +143,9 @@ impl Thought<'_, '_> {
                 plan.facing = (aim - self.at).normalize_or_zero();
                 if let Some(gap) = brake {
                     plan.speed = plan.speed.min((1.8 * plan.acceleration * gap).sqrt()).min(gap / slice.seconds);
+                }
+                if self.contact.ahead > HINDERED {
+                    plan.roomier = self.roomier_side(plan.facing);
                 }
                 // In the open, with its aim far off, the next few tiles would tell it nothing new.
                 if aim.distance_squared(self.at) > 64.0 && self.walker.keep.is_none() {
@@ -158,6 +170,16 @@ impl Thought<'_, '_> {
         plan.steady = settled && self.walker.path.is_none() && !self.walker.is_obstacle;
         *self.walker.plan = plan;
         Outcome::Planned
+    }
+
+    /// Looks at a near and a far tile to either side of its way.
+    fn roomier_side(&self, facing: Vec2) -> i8 {
+        let is_open = |offset: Vec2| {
+            let tile = floor(self.at + offset);
+            i8::from(self.ground.board(self.ground.slot_near(self.walker.mind.slot, tile)).is_open(tile))
+        };
+        let room = |side: Vec2| [3.0, 8.0].map(|far| is_open((facing + side * 0.6) * far)).iter().sum::<i8>();
+        (room(-facing.perp()) - room(facing.perp())).signum()
     }
 
     /// Heads out of the closed tile that it was built over on, or thrown into.

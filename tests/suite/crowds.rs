@@ -85,6 +85,20 @@ fn two_hundred_pass_a_door_and_come_to_rest() {
 }
 
 #[test]
+fn a_crowd_takes_a_corner_in_many_lanes_whichever_way_it_turns() {
+    let [left, right] = [40, 80].map(|y| {
+        let mut grid = plain(130, 120);
+        grid.fill(IRect::new(50, 20, 70, 100), Terrain::WATER);
+        let mut game = Game::new(grid);
+        let agents = block(&mut game, IRect::new(10, y - 10, 34, y + 9));
+        send(&mut game, By::Field, &agents, center(110, y));
+        game.arrive(&agents, 4000)
+    });
+    // One alone takes about 900 ticks, and 500 in a single file would take 3,000 more.
+    assert!(left.max(right) < 2000 && left.abs_diff(right) < 300, "{left} {right}");
+}
+
+#[test]
 fn a_crowd_that_has_arrived_follows_its_goal() {
     let mut game = Game::new(plain(100, 60));
     let (agents, flag) = (block(&mut game, IRect::new(10, 20, 19, 29)), game.spawn(on(30, 25)));
