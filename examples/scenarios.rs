@@ -271,11 +271,7 @@ fn print_summary(out: &mut impl Write, answers: &[Answer]) -> io::Result<()> {
 }
 
 fn main() -> ExitCode {
-    run(&Args::parse()).map_or_else(
-        |error| {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    run(&Args::parse())
+        .inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -30,7 +30,7 @@ pub enum StampedeSystems {
 
 impl StampedeSystems {
     /// Every part, in order.
-    pub const ALL: [Self; 7] =
+    pub(crate) const ALL: [Self; 7] =
         [Self::Obstacles, Self::Repair, Self::Influence, Self::Planning, Self::Requests, Self::Flow, Self::Steering];
 }
 

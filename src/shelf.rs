@@ -11,6 +11,15 @@ impl<K, V> Default for Shelf<K, V> {
     }
 }
 
+/// Dropped by recursion, a long list would overflow the stack.
+impl<K, V> Drop for Shelf<K, V> {
+    fn drop(&mut self) {
+        while let Some(mut first) = self.0.take() {
+            self.0 = std::mem::take(&mut first.2.0);
+        }
+    }
+}
+
 impl<K: Copy + PartialEq, V> Shelf<K, V> {
     pub fn get_or_make(&self, key: K, make: impl Fn() -> V) -> &V {
         let mut shelf = self;

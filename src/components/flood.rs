@@ -6,51 +6,10 @@ use bevy::math::prelude::*;
 
 use crate::{
     budget::Budget,
-    grid::{Bits, Ground, Slot, across, coords::chunk_of},
+    grid::{Bits, Ground, Slot, TileSet, across, coords::chunk_of},
     rules::{Dir, Dirs, Moves},
     table::Table,
 };
-
-/// A set of tiles anywhere in the world.
-#[derive(Default)]
-pub(crate) struct TileSet(Table<IVec2, Bits>);
-
-impl TileSet {
-    pub fn clear(&mut self) {
-        self.0.clear();
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn len(&self) -> usize {
-        self.chunks().map(|(_, tiles)| tiles.len() as usize).sum()
-    }
-
-    pub fn add(&mut self, chunk: IVec2, tiles: Bits) {
-        if !tiles.is_empty() {
-            let entry = self.0.entry(chunk, Bits::default);
-            self.0[entry] |= tiles;
-        }
-    }
-
-    pub fn insert(&mut self, tile: IVec2) {
-        self.add(chunk_of(tile), Bits::single(tile));
-    }
-
-    pub fn in_chunk(&self, chunk: IVec2) -> &Bits {
-        self.0.get(chunk).unwrap_or(&Bits::EMPTY)
-    }
-
-    pub fn contains(&self, tile: IVec2) -> bool {
-        self.in_chunk(chunk_of(tile)).contains(tile)
-    }
-
-    pub fn chunks(&self) -> impl Iterator<Item = (IVec2, &Bits)> {
-        self.0.iter()
-    }
-}
 
 #[derive(Default)]
 struct Patch {
@@ -62,7 +21,7 @@ struct Patch {
 
 /// How a flood treats links and obstacles.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Course {
+pub(crate) struct FloodMode {
     /// Finds what can reach the seeds, and not what they can reach.
     pub backward: bool,
     pub through_obstacles: bool,
@@ -81,7 +40,7 @@ pub(crate) enum Flooded {
 /// be reached at that moment.
 #[derive(Default)]
 pub(crate) struct Flood {
-    course: Course,
+    mode: FloodMode,
     patches: Table<IVec2, Patch>,
     queue: VecDeque<u32>,
 }
@@ -90,8 +49,8 @@ impl Flood {
     /// Units of work for a chunk.
     pub const WORK: u64 = 60;
 
-    pub fn start(&mut self, from: &TileSet, course: Course) {
-        self.course = course;
+    pub fn start(&mut self, from: &TileSet, mode: FloodMode) {
+        self.mode = mode;
         self.patches.clear();
         self.queue.clear();
         self.add_seeds(from);
@@ -123,7 +82,7 @@ impl Flood {
         if slot == Slot::VOID {
             return Flooded::Partly;
         }
-        let open = if self.course.through_obstacles { ground.terrain(slot) } else { ground.board(slot).open() };
+        let open = if self.mode.through_obstacles { ground.terrain(slot) } else { ground.board(slot).open() };
         let fresh = open.flood(&patch.seeds, ground.moves) & !patch.reached;
         patch.reached |= fresh;
         let reached = patch.reached;
@@ -143,7 +102,7 @@ impl Flood {
             }
         }
         for hop in ground.grid.hops_at(slot) {
-            let hop = if self.course.backward { hop.reversed() } else { hop };
+            let hop = if self.mode.backward { hop.reversed() } else { hop };
             if chunk_of(hop.from) == chunk && reached.contains(hop.from) {
                 self.seed(chunk_of(hop.to), Bits::single(hop.to));
             }
@@ -178,7 +137,7 @@ pub(crate) fn connected(ground: Ground, from: IVec2, to: IVec2, through_obstacle
     });
     let mut floods = [Flood::default(), Flood::default()];
     for (side, flood) in floods.iter_mut().enumerate() {
-        flood.start(&ends[side], Course { backward: side == 1, through_obstacles });
+        flood.start(&ends[side], FloodMode { backward: side == 1, through_obstacles });
     }
     let mut steps =
         [0, 1].into_iter().cycle().map(|side| floods[side].step(ground, &ends[1 - side], &mut Budget::unlimited()));

@@ -11,7 +11,7 @@ use bevy::prelude::*;
 
 pub(crate) use self::{
     bridges::Reach,
-    flood::{Course, Flood, Flooded, TileSet, connected},
+    flood::{Flood, FloodMode, Flooded, connected},
     graph::{Edge, Graph, NodeId},
     plugin::ComponentsPlugin,
     regions::Region,
@@ -74,7 +74,7 @@ impl ChunkComponents {
 
     /// Whether the terrain and its links let a mover get from one tile to another, if obstacles
     /// are left out. The time does not depend on the distance or on the size of the world.
-    pub fn connects(&self, grid: &NavGrid, mover: Mover, from: IVec2, to: IVec2) -> bool {
+    pub fn terrain_connects(&self, grid: &NavGrid, mover: Mover, from: IVec2, to: IVec2) -> bool {
         let ground = grid.ground(mover);
         let Some(graph) = self.graph(grid, mover) else { return connected(ground, from, to, true) };
         let region = |tile| {

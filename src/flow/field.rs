@@ -9,9 +9,9 @@ use super::{
 };
 use crate::{
     budget::Budget,
-    components::{ChunkComponents, TileSet},
+    components::ChunkComponents,
     grid::{
-        NavGrid, Revision, chunk_of,
+        NavGrid, Revision, TileSet, chunk_of,
         coords::{grown, overlap},
         tiles_of,
     },

@@ -43,6 +43,12 @@ impl FlowGoal {
     pub fn at(to: impl Into<Destination>) -> Self {
         Self { to: to.into(), ..default() }
     }
+
+    /// Makes it enough to come within a radius, in world units.
+    pub fn within(mut self, radius: f32) -> Self {
+        self.to.radius = radius;
+        self
+    }
 }
 
 pub(crate) struct FlowPlugin(pub Tick);

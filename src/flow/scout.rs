@@ -5,9 +5,9 @@ use bevy::math::prelude::*;
 use super::{sheet::FAR, solver::Solver};
 use crate::{
     budget::Budget,
-    components::{ChunkComponents, TileSet},
+    components::ChunkComponents,
     grid::{
-        Bits, NavGrid, chunk_of,
+        Bits, NavGrid, TileSet, chunk_of,
         coords::{cell, grown, points, single},
         tiles_of,
     },

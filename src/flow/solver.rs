@@ -14,9 +14,8 @@ use super::{
 };
 use crate::{
     budget::Budget,
-    components::TileSet,
     grid::{
-        Bits, Ground, Revision, chunk_of,
+        Bits, Ground, Revision, TileSet, chunk_of,
         coords::{cell, chunks_over, grown, overlap, points, row_major},
         tiles_of,
     },

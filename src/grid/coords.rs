@@ -84,8 +84,12 @@ pub(crate) fn row_major(point: &IVec2) -> (i32, i32) {
     (point.y, point.x)
 }
 
-/// A rectangle pulled in to just outside the grid's bounds, where arithmetic on it cannot overflow.
+/// A point pulled in to just outside the grid's bounds, where arithmetic on it cannot overflow.
+pub(crate) fn bounded_point(point: IVec2) -> IVec2 {
+    point.clamp(IVec2::splat(-(1 << 23)), IVec2::splat(1 << 23))
+}
+
+/// The same for a rectangle.
 pub(crate) fn bounded(area: IRect) -> IRect {
-    let clamp = |point: IVec2| point.clamp(IVec2::splat(-(1 << 23)), IVec2::splat(1 << 23));
-    IRect { min: clamp(area.min), max: clamp(area.max) }
+    IRect { min: bounded_point(area.min), max: bounded_point(area.max) }
 }

@@ -13,6 +13,7 @@ mod obstacles;
 mod plugin;
 mod sight;
 mod survey;
+mod tile_set;
 mod whereabouts;
 
 use std::collections::BTreeMap;
@@ -30,6 +31,7 @@ pub(crate) use self::{
     plugin::GridPlugin,
     sight::walk,
     survey::Exceptions,
+    tile_set::TileSet,
     whereabouts::Whereabouts,
 };
 use self::{

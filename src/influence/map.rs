@@ -8,7 +8,7 @@ use super::{Falloff, Field, Side, front, sources::Source};
 use crate::{
     grid::{
         NavGrid,
-        coords::{bounded, cell, chunks_over, grown, overlap, points, single},
+        coords::{bounded, bounded_point, cell, chunks_over, grown, overlap, points, single},
         floor, tiles_of,
     },
     hash::Map,
@@ -162,12 +162,12 @@ impl InfluenceMap {
 
     /// The value at a tile's centre.
     pub fn value(&self, tile: IVec2) -> f32 {
-        self.field().tile(bounded(single(tile)).min)
+        self.field().tile(bounded_point(tile))
     }
 
     /// About the same, without working out the tile's whole chunk: for a few tiles that lie far apart.
     pub fn sample(&self, tile: IVec2) -> f32 {
-        self.field().sample(bounded(single(tile)).min)
+        self.field().sample(bounded_point(tile))
     }
 
     /// The values of a chunk's tiles, row by row.
@@ -184,7 +184,7 @@ impl InfluenceMap {
         if !point.is_finite() {
             return 0.0;
         }
-        let corner = bounded(single(floor(point - 0.5))).min;
+        let corner = bounded_point(floor(point - 0.5));
         let part = (point - 0.5 - corner.as_vec2()).clamp(Vec2::ZERO, Vec2::ONE);
         let row = |y| self.value(corner + ivec2(0, y)) * (1.0 - part.x) + self.value(corner + ivec2(1, y)) * part.x;
         row(0) * (1.0 - part.y) + row(1) * part.y
@@ -243,7 +243,7 @@ impl InfluenceMap {
         score: impl Fn(f32) -> f32,
         allowed: impl Fn(IVec2) -> bool,
     ) -> Option<IVec2> {
-        let (center, radius) = (bounded(single(center)).min, radius.min(Self::MAX_RADIUS) as i32);
+        let (center, radius) = (bounded_point(center), radius.min(Self::MAX_RADIUS) as i32);
         let square = grown(single(center), radius, radius);
         let mut best = None;
         for chunk in points(chunks_over(square)) {

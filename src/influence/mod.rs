@@ -35,7 +35,7 @@ pub enum Side {
 
 impl Side {
     /// +1 or −1.
-    pub const fn sign(self) -> f32 {
+    const fn sign(self) -> f32 {
         match self {
             Self::Positive => 1.0,
             Self::Negative => -1.0,

@@ -8,7 +8,7 @@ use super::lines::{Lines, MapError, parse_file, quoted};
 use crate::{
     grid::{
         NavGrid,
-        coords::{bounded, points, single},
+        coords::{bounded_point, points},
     },
     rules::Terrain,
 };
@@ -70,7 +70,7 @@ impl LetterMap {
 
     /// Sets the grid's terrain from the map, with the map's first tile on `at`.
     pub fn paste(&self, grid: &mut NavGrid, at: IVec2, terrain: impl Fn(u8) -> Terrain) {
-        let at = bounded(single(at)).min;
+        let at = bounded_point(at);
         let kinds: [Terrain; 128] = std::array::from_fn(|letter| match letter as u8 {
             letter if Self::LETTERS.as_bytes().contains(&letter) => terrain(letter),
             _ => Terrain::VOID,

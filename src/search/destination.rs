@@ -50,7 +50,7 @@ impl Destination {
             .iter()
             .filter_map(|place| match *place {
                 Place::Point(point) => Some(Goal::tile(tile(point))),
-                Place::Area(area) => Some(Goal::any(grid.mapping.tiles_within(mover, area))),
+                Place::Area(area) => Some(Goal::nearest(grid.mapping.tiles_within(mover, area))),
                 Place::Entity(entity) => match grid.footprint(entity) {
                     Some(footprint) => Some(Goal::beside(footprint)),
                     None => whereabouts.position(&grid.mapping, entity).map(|position| Goal::tile(tile(position))),
@@ -58,7 +58,7 @@ impl Destination {
             })
             .peekable();
         (goals.peek().is_some() || self.places.is_empty())
-            .then(|| Goal::any(goals).within(self.radius / grid.mapping.tile_size()))
+            .then(|| Goal::nearest(goals).within(self.radius / grid.mapping.tile_size()))
     }
 
     /// Whether it can move by itself.

@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 use super::Goal;
 use crate::{
     budget::Budget,
-    components::{Flood, Graph, NodeId, Reach, TileSet},
+    components::{Flood, Graph, NodeId, Reach},
     grid::{
-        Bits, Ground,
+        Bits, Ground, TileSet,
         coords::{gap, single},
         tiles_of,
     },
@@ -100,6 +100,6 @@ impl Fallback {
                 tiles.extend(found);
             }
         }
-        Goal::any(tiles)
+        Goal::nearest(tiles)
     }
 }

@@ -4,9 +4,8 @@ use bevy::math::prelude::*;
 use smallvec::{SmallVec, smallvec};
 
 use crate::{
-    components::TileSet,
     grid::{
-        Bits, Ground,
+        Bits, Ground, TileSet,
         coords::{bounded, chunks_over, count, gap, grown, overlap, points, single},
         tiles_of,
     },
@@ -19,7 +18,7 @@ use crate::{
 /// # use bevy::math::prelude::*;
 /// # use bevy_stampede::prelude::*;
 /// let in_range = Goal::tile(ivec2(40, 7)).within(6.0);
-/// let any_exit = Goal::any([ivec2(0, 9), ivec2(63, 9)]);
+/// let any_exit = Goal::nearest([ivec2(0, 9), ivec2(63, 9)]);
 /// let at_the_door = Goal::beside(IRect::new(10, 10, 13, 12));
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -63,8 +62,8 @@ impl Goal {
         goal
     }
 
-    /// Any of several goals.
-    pub fn any(goals: impl IntoIterator<Item = impl Into<Self>>) -> Self {
+    /// Whichever of several goals is the cheapest to reach.
+    pub fn nearest(goals: impl IntoIterator<Item = impl Into<Self>>) -> Self {
         Self { places: goals.into_iter().flat_map(|goal| goal.into().places).collect() }
     }
 

@@ -57,9 +57,9 @@ impl Navigator<'_, '_> {
         self.search.range(&self.grid, query, max_cost)
     }
 
-    /// See [`ChunkComponents::connects`]: constant time, but blind to obstacles.
+    /// See [`ChunkComponents::terrain_connects`]: constant time, but blind to obstacles.
     pub fn terrain_connects(&self, mover: Mover, from: IVec2, to: IVec2) -> bool {
-        self.components.connects(&self.grid, mover, from, to)
+        self.components.terrain_connects(&self.grid, mover, from, to)
     }
 
     /// Whether a route leads from one open tile to another, obstacles included.

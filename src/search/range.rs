@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     budget::Budget,
-    components::{NodeId, TileSet},
-    grid::{NavGrid, Patches},
+    components::NodeId,
+    grid::{NavGrid, Patches, TileSet},
 };
 
 impl Search {

@@ -5,7 +5,7 @@ use bevy::{ecs::entity::Entity, math::prelude::*, reflect::Reflect};
 use super::RouteQuery;
 use crate::grid::{
     Ground, Hindrance, LinkId, NavGrid, Patches,
-    coords::{grown, single},
+    coords::{bounded_point, grown, single},
     walk,
 };
 
@@ -59,7 +59,10 @@ impl Route {
         let legs = self.waypoints.windows(2).enumerate().flat_map(|(leg, ends)| {
             let linked = self.link_at(leg).is_some();
             let from = if linked { ends[1] } else { ends[0] };
-            linked.then_some(ends[1]).into_iter().chain(walk(from, ends[1]).map(|(tile, _)| tile))
+            linked
+                .then_some(ends[1])
+                .into_iter()
+                .chain(walk(bounded_point(from), bounded_point(ends[1])).map(|(tile, _)| tile))
         });
         self.waypoints.first().copied().into_iter().chain(legs)
     }
@@ -91,7 +94,7 @@ impl Route {
         let leg = |(at, ends): (usize, &[IVec2])| match self.link_at(at) {
             Some(link) => grid.link(link).filter(|_| ground.is_open(ends[1])).map(|link| link.cost.into()),
             None if at == 0 && self.escapes => ground.is_open(ends[1]).then_some(0.0),
-            None => ground.walk_cost(ends[0], ends[1]),
+            None => ground.walk_cost(bounded_point(ends[0]), bounded_point(ends[1])),
         };
         let ends_open = self.waypoints.last().is_none_or(|end| ground.is_open(*end));
         self.waypoints.windows(2).enumerate().skip(first).map(leg).sum::<Option<f64>>().filter(|_| ends_open)

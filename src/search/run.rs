@@ -12,9 +12,9 @@ use super::{
 };
 use crate::{
     budget::Budget,
-    components::{ChunkComponents, Course, Flood, Flooded, Graph, NodeId, Reach, TileSet},
+    components::{ChunkComponents, Flood, FloodMode, Flooded, Graph, NodeId, Reach},
     grid::{
-        Ground, NavGrid, Patches, Revision,
+        Ground, NavGrid, Patches, Revision, TileSet,
         coords::{chunk_of, grown, points, single},
     },
 };
@@ -260,7 +260,7 @@ impl Run {
         while !budget.is_exhausted() {
             if self.work + budget.spent() >= self.probe.0 {
                 if !std::mem::replace(&mut self.probe.1, true) {
-                    self.flood.start(&self.goals, Course { backward: true, through_obstacles: false });
+                    self.flood.start(&self.goals, FloodMode { backward: true, through_obstacles: false });
                 }
                 match self.flood.step(ground, &self.starts, budget) {
                     Flooded::Partly => self.probe.0 += Flood::WORK * PROBE_SHARE,
@@ -287,7 +287,7 @@ impl Run {
                     return None;
                 }
                 Progress::Exhausted => {
-                    self.flood.start(&self.starts, Course::default());
+                    self.flood.start(&self.starts, FloodMode::default());
                     self.phase = Phase::Confirming;
                     return None;
                 }

@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     budget::Budget,
-    components::{Graph, NodeId, TileSet},
-    grid::{Board, Ground, LinkId, Slot, coords::chunk_of},
+    components::{Graph, NodeId},
+    grid::{Board, Ground, LinkId, Slot, TileSet, coords::chunk_of},
     rules::Dir,
     table::Table,
 };

@@ -15,9 +15,8 @@ use super::{
     watch::Watchers,
 };
 use crate::{
-    components::TileSet,
     flow::FlowFields,
-    grid::{NavGrid, Revision, TileMapping, Whereabouts},
+    grid::{NavGrid, Revision, TileMapping, TileSet, Whereabouts},
     parallel::in_batches,
     requests::{Path, PathFailure},
     rules::Mover,

@@ -35,8 +35,8 @@ fn only_profiles_in_use_are_repaired() {
 fn another_grid_is_not_mistaken_for_the_old_one() {
     let mut components = ChunkComponents::default();
     let (whole, parted) = (drawn(&["...", "..."]), drawn(&[".#.", ".#."]));
-    assert!(components.connects(&whole, ONE, IVec2::ZERO, ivec2(2, 0)));
-    assert!(!components.connects(&parted, ONE, IVec2::ZERO, ivec2(2, 0)));
+    assert!(components.terrain_connects(&whole, ONE, IVec2::ZERO, ivec2(2, 0)));
+    assert!(!components.terrain_connects(&parted, ONE, IVec2::ZERO, ivec2(2, 0)));
     components.repair(&parted);
     assert_eq!(components.in_chunk(&parted, ONE, IVec2::ZERO).len(), 2);
 }

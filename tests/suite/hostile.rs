@@ -134,7 +134,7 @@ fn no_direct_call_panics() {
         _ = (
             grid.line_of_sight(mover, from, to),
             grid.nearest_open(mover, from, u32::MAX),
-            components.connects(&grid, mover, from, to),
+            components.terrain_connects(&grid, mover, from, to),
         );
         _ = (components.in_chunk(&grid, mover, to), grid.mapping.tile_at(junk.point()), grid.mapping.center_of(to));
 

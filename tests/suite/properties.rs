@@ -47,7 +47,7 @@ fn random_goal(model: &mut Model) -> (Goal, Vec<IVec2>) {
         1 => (Goal::tile(tile).within(6.5), tiles(bounds).filter(|other| other.distance_squared(tile) <= 42).collect()),
         2 => {
             let many: Vec<_> = (0..model.dice.random_range(2..40)).map(|_| model.tile()).collect();
-            (Goal::any(many.clone()), many)
+            (Goal::nearest(many.clone()), many)
         }
         3 => (
             Goal::beside(area),
@@ -230,7 +230,7 @@ fn the_small_questions_agree() {
         for _ in 0..30 {
             let (a, b) = (model.tile(), model.tile());
             assert_eq!(grid.cost(mover, a).map(f64::from), oracle.cost(a));
-            assert_eq!(components.connects(grid, mover, from, a), reached(a).is_some(), "{from} to {a}");
+            assert_eq!(components.terrain_connects(grid, mover, from, a), reached(a).is_some(), "{from} to {a}");
             let b = a + (b - a) / model.dice.random_range(1..8);
             assert_eq!(grid.line_of_sight(mover, a, b), oracle.is_clear(a, b), "{a} to {b}");
         }

@@ -137,9 +137,9 @@ fn the_nearest_of_several_goals_counts() {
         grid.fill(IRect { min: origin, max: origin + 6 }, Terrain::LAND);
         let (start, beside) =
             (origin + 3, [ivec2(4, 3), ivec2(6, 3), ivec2(5, 2), ivec2(5, 4)].map(|tile| tile + origin));
-        let route = find(&grid, RouteQuery::new(start, Goal::any(beside)).with_method(method)).unwrap();
+        let route = find(&grid, RouteQuery::new(start, Goal::nearest(beside)).with_method(method)).unwrap();
         assert_eq!((route.waypoints, route.cost), (vec![start, beside[0]], 1.0));
-        let route = find(&grid, RouteQuery::new(start, Goal::any([beside[1], start])).with_method(method)).unwrap();
+        let route = find(&grid, RouteQuery::new(start, Goal::nearest([beside[1], start])).with_method(method)).unwrap();
         assert_eq!((route.waypoints, route.cost), (vec![start], 0.0));
     }
 }

@@ -81,7 +81,7 @@ fn levels(world: &World, feature: Feature) -> String {
         RouteQuery {
             options: request.options,
             danger,
-            ..RouteQuery::new(request.from.as_ivec2(), Goal::any(tiles).within(request.to.radius)).with_mover(request.mover)
+            ..RouteQuery::new(request.from.as_ivec2(), Goal::nearest(tiles).within(request.to.radius)).with_mover(request.mover)
         }
     };
     let (queries, mut search) = (requests.iter().map(query).collect::<Vec<_>>(), Search::default());
@@ -188,7 +188,7 @@ pub fn measure() {
     let row = |name: &str, ask: &mut dyn FnMut(IVec2, IVec2) -> bool| {
         println!("| {name} | {:.2} |", each(&ends, 3, |[a, b]| ask(*a, *b)).0)
     };
-    row("Does the terrain connect them?", &mut |a, b| components.connects(&grid, mover, a, b));
+    row("Does the terrain connect them?", &mut |a, b| components.terrain_connects(&grid, mover, a, b));
     row("Line of sight", &mut |a, b| grid.line_of_sight(mover, a, b));
     row("Nearest open tile", &mut |a, b| grid.nearest_open(mover, ivec2(a.x, b.y), 1000).is_some());
     row("All tiles within a cost of 10", &mut |a, b| search.range(&grid, RouteQuery::new(a, b), 10.0).is_empty());

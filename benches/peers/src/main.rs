@@ -74,11 +74,5 @@ fn run(args: &Args) -> Result<(), MapError> {
 }
 
 fn main() -> ExitCode {
-    run(&Args::parse()).map_or_else(
-        |error| {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    run(&Args::parse()).inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -169,7 +169,7 @@ pub fn scaling() {
                 .map(|n| (ivec2(n * 137 % 1000, n * 211 % 1000), Vec2::from_angle(n as f32 % 1.57) * distance as f32));
             let pairs = pairs.map(|(start, offset)| [start, start + offset.as_ivec2()]);
             let queries: Vec<_> = pairs
-                .filter(|[start, goal]| components.connects(&grid, Mover::default(), *start, *goal))
+                .filter(|[start, goal]| components.terrain_connects(&grid, Mover::default(), *start, *goal))
                 .take(100)
                 .collect();
             if distance < size { format!("{:.1}", ours(&grid, &queries, |query| query).0) } else { String::new() }

@@ -124,7 +124,7 @@ impl World {
         let (mut dice, components) = (dice(), ChunkComponents::default());
         let pairs = (0..count * 10_000).map(|_| [(); 2].map(|()| self.random_tile(&mut dice)));
         pairs
-            .filter(|[start, goal]| start != goal && components.connects(grid, Mover::default(), *start, *goal))
+            .filter(|[start, goal]| start != goal && components.terrain_connects(grid, Mover::default(), *start, *goal))
             .take(count)
             .collect()
     }

@@ -92,10 +92,15 @@ fn apply(
 }
 
 fn paint(grid: &mut NavGrid, brush: &Brush, tile: IVec2, strokes: &mut MessageWriter<Stroke>) {
-    let area = IRect::from_center_half_size(tile, IVec2::splat(brush.radius));
     if grid.terrain(tile) == Terrain::VOID {
         return;
     }
+    // It stops at the edge of the world.
+    let reach = |step: IVec2| {
+        step * (1..=brush.radius).take_while(|n| grid.terrain(tile + step * *n) != Terrain::VOID).count() as i32
+    };
+    let area =
+        IRect { min: tile + reach(IVec2::NEG_X) + reach(IVec2::NEG_Y), max: tile + reach(IVec2::X) + reach(IVec2::Y) };
     if brush.tool == Tool::Wall && brush.builds_walls {
         strokes.write(Stroke::Wall(tile));
         return;

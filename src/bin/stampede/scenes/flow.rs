@@ -39,7 +39,7 @@ fn setup(mut stage: Stage) {
         Some(area) => (area, stage.land.mainland(&stage.grid, area)[0]),
         None => (BOARD, build_board(&mut stage.grid, &mut stage.land)),
     };
-    let field = FlowGoal { area: Some(board.as_rect()), ..FlowGoal::at(Destination::default().within(1.0)) };
+    let field = FlowGoal { area: Some(board.as_rect()), ..FlowGoal::default().within(1.0) };
     let goal =
         stage.commands.spawn((field, Draggable, SquareTiles, Figure::marker(Tint::Vermilion), at(center(goal)))).id();
     let (count, agent) = (stage.args.agents.unwrap_or(150), Agent::default());
