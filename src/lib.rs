@@ -4,6 +4,7 @@ mod budget;
 mod complaints;
 pub mod components;
 pub mod diagnostics;
+mod disabling;
 pub mod flow;
 pub mod grid;
 mod hash;

@@ -5,7 +5,7 @@ use bevy::{app::PluginGroupBuilder, ecs::schedule::ScheduleLabel, prelude::*};
 use crate::{
     components::ComponentsPlugin,
     flow::FlowPlugin,
-    grid::GridPlugin,
+    grid::{GridPlugin, NavGrid},
     influence::InfluencePlugin,
     requests::RequestsPlugin,
     schedule::{StampedeSystems, Tick, TickSchedule},
@@ -14,6 +14,8 @@ use crate::{
 };
 
 /// Everything but the overlays. It needs no more than `MinimalPlugins`.
+///
+/// It adds the [`NavGrid`]. A game may replace that between levels; while it is removed, all waits.
 ///
 /// By default it runs in `PostUpdate`, before transforms propagate: what a game does in `Update`
 /// counts in the same frame, and agents move smoothly at any frame rate.
@@ -58,6 +60,9 @@ impl Plugin for SchedulePlugin {
         app.init_resource::<StampedeSettings>()
             .insert_resource(TickSchedule(self.0))
             .register_type::<StampedeSettings>()
-            .configure_sets(self.0, parts.chain().before(TransformSystems::Propagate));
+            .configure_sets(
+                self.0,
+                parts.chain().distributive_run_if(resource_exists::<NavGrid>).before(TransformSystems::Propagate),
+            );
     }
 }

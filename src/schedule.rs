@@ -12,7 +12,7 @@ pub(crate) type Tick = InternedScheduleLabel;
 /// [`Steering`](Self::Steering).
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum StampedeSystems {
-    /// Puts [`Obstacle`](crate::Obstacle) entities on the grid.
+    /// Mirrors tilemaps, and puts [`Obstacle`](crate::Obstacle) entities on the grid.
     Obstacles,
     /// Repairs [`ChunkComponents`](crate::ChunkComponents).
     Repair,

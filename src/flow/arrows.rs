@@ -86,7 +86,8 @@ impl FlowField {
     /// The neighbour that is furthest from the goal, if any is further than this tile.
     pub(crate) fn away(&self, grid: &NavGrid, tile: IVec2) -> Option<IVec2> {
         self.read(grid, tile, |view, distance| {
-            let steps = view.ground.moves.allowed(view.board.around(tile));
+            // It does not break walls to get away.
+            let steps = view.ground.moves.allowed(grid.solid_ground(self.mover()).board(view.slot).around(tile));
             let further = steps.filter(|dir| (distance + 1..FAR).contains(&view.get(tile + dir.offset())));
             // Of equal gains for the length, the one that leads most directly away.
             let outward =

@@ -64,8 +64,14 @@ pub struct FlowFields {
 
 impl FlowFields {
     /// A goal's field for its [own mover](crate::FlowGoal::mover), once anything has asked for it.
+    /// Followers of another size or profile have [fields of their own](Self::get_for).
     pub fn get(&self, goal: Entity) -> Option<&FlowField> {
-        self.entry(goal, *self.movers.get(&goal)?).map(|entry| &entry.field)
+        self.get_for(goal, *self.movers.get(&goal)?)
+    }
+
+    /// A goal's field for any mover, such as that of [an agent](crate::Agent::mover) that follows it.
+    pub fn get_for(&self, goal: Entity, mover: Mover) -> Option<&FlowField> {
+        self.entry(goal, mover).map(|entry| &entry.field)
     }
 
     /// Every field, with its goal's entity.

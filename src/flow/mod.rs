@@ -9,5 +9,8 @@ mod sheet;
 mod solver;
 mod wave;
 
-pub(crate) use self::{arrows::Heading, plugin::FlowPlugin};
+pub(crate) use self::{
+    arrows::Heading,
+    plugin::{FlowPlugin, track_goals},
+};
 pub use self::{field::FlowField, fields::FlowFields, plugin::FlowGoal};

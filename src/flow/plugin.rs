@@ -1,11 +1,12 @@
 //! Gives each [`FlowGoal`] its fields, and shares the tick's budget among them.
 
-use bevy::prelude::*;
+use bevy::{ecs::entity_disabling::Disabled, prelude::*};
 
 use super::{FlowFields, fields::IDLE_TICKS, sheet::Page};
 use crate::{
     budget::Budget,
     components::ChunkComponents,
+    disabling::touch_when_enabled,
     grid::{NavGrid, Whereabouts},
     influence::{Caution, InfluenceMaps},
     parallel::in_batches,
@@ -57,18 +58,23 @@ impl Plugin for FlowPlugin {
     fn build(&self, app: &mut App) {
         app.init_resource::<FlowFields>()
             .register_type::<FlowGoal>()
-            .add_observer(drop_fields)
-            .add_systems(self.0, track_goals.after(StampedeSystems::Influence).before(StampedeSystems::Planning))
+            .add_observer(drop_fields::<Remove, FlowGoal>)
+            .add_observer(drop_fields::<Add, Disabled>)
+            .add_observer(touch_when_enabled::<FlowGoal>)
+            .add_systems(self.0, track_goals.in_set(StampedeSystems::Planning))
             .add_systems(self.0, grow.in_set(StampedeSystems::Flow));
     }
 }
 
-fn drop_fields(removed: On<Remove, FlowGoal>, mut fields: ResMut<FlowFields>) {
-    fields.movers.remove(&removed.entity);
-    fields.retain(|entry| entry.goal != removed.entity);
+fn drop_fields<E: EntityEvent, B: Bundle>(event: On<E, B>, fields: Option<ResMut<FlowFields>>) {
+    let goal = event.event_target();
+    if let Some(mut fields) = fields.filter(|fields| fields.is_goal(goal)) {
+        fields.movers.remove(&goal);
+        fields.retain(|entry| entry.goal != goal);
+    }
 }
 
-fn track_goals(
+pub(crate) fn track_goals(
     mut fields: ResMut<FlowFields>,
     (grid, influence): (Res<NavGrid>, Res<InfluenceMaps>),
     goals: Query<(Entity, Ref<FlowGoal>)>,

@@ -20,6 +20,13 @@ pub fn tiles_of(chunk: IVec2) -> IRect {
     IRect { min, max: min | LAST }
 }
 
+/// The tile under a point. It rounds down without the library call that `f32::floor` is on baseline x86-64.
+#[inline]
+pub(crate) fn floor(point: Vec2) -> IVec2 {
+    let axis = |value: f32| (value as i32).saturating_sub(i32::from((value as i32) as f32 > value));
+    ivec2(axis(point.x), axis(point.y))
+}
+
 /// A tile's place within its chunk.
 #[inline]
 pub(crate) fn local(tile: IVec2) -> IVec2 {

@@ -5,6 +5,14 @@ use bevy::{math::prelude::*, reflect::Reflect};
 use super::{Change, NavGrid, Slot, coords::single};
 
 /// A way from one tile to any other. A mover can take it when both ends are open to it.
+///
+/// ```
+/// # use bevy::math::prelude::*;
+/// # use bevy_stampede::prelude::*;
+/// # let mut grid = NavGrid::default();
+/// let teleporter = grid.add_link(Link::two_way(ivec2(3, 4), ivec2(90, 4), 2.0))?;
+/// # Ok::<(), bevy_stampede::grid::InvalidLinkError>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Link {
     /// The tile where it starts.

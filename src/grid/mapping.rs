@@ -2,7 +2,7 @@
 
 use bevy::{math::prelude::*, reflect::Reflect};
 
-use super::coords::{bounded, count, single};
+use super::coords::{bounded, count, floor, single};
 use crate::rules::Mover;
 
 /// The plane of the world that the tiles lie in.
@@ -195,11 +195,4 @@ impl TileMapping {
 #[inline]
 pub(crate) fn corner_shift(mover: Mover) -> f32 {
     if mover.size.is_multiple_of(2) { 0.5 } else { 0.0 }
-}
-
-/// Rounds down without the library call that `f32::floor` is on baseline x86-64.
-#[inline]
-pub(crate) fn floor(point: Vec2) -> IVec2 {
-    let axis = |value: f32| (value as i32).saturating_sub(i32::from((value as i32) as f32 > value));
-    ivec2(axis(point.x), axis(point.y))
 }

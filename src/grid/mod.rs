@@ -10,7 +10,7 @@ mod links;
 mod mapping;
 mod nearest;
 mod obstacles;
-mod plugin;
+pub(crate) mod plugin;
 mod sight;
 mod survey;
 mod tile_set;
@@ -24,9 +24,10 @@ pub(crate) use self::{
     bits::{Bits, across, edge_tile, ones, run},
     board::Board,
     chunk::Slot,
+    coords::floor,
     ground::{Ground, Patches},
     links::Hop,
-    mapping::{corner_shift, floor},
+    mapping::corner_shift,
     obstacles::Hindrance,
     plugin::GridPlugin,
     sight::walk,
@@ -78,6 +79,8 @@ pub struct NavGrid {
     pub mapping: TileMapping,
     pub(crate) chunks: Chunks,
     pub(crate) log: ChangeLog,
+    /// Tells it from a grid that takes its place.
+    pub(crate) birth: Revision,
     profiles: Vec<Profile>,
     obstacles: Map<Entity, Placed>,
     links: BTreeMap<LinkId, Link>,
@@ -87,10 +90,12 @@ pub struct NavGrid {
 
 impl Default for NavGrid {
     fn default() -> Self {
+        let log = ChangeLog::default();
         Self {
             mapping: TileMapping::default(),
             chunks: Chunks::default(),
-            log: ChangeLog::default(),
+            birth: log.now(),
+            log,
             profiles: vec![Profile::default()],
             obstacles: Map::default(),
             links: BTreeMap::new(),
@@ -153,6 +158,13 @@ impl NavGrid {
             let had_any = chunk.tiles.take().is_some() | chunk.blocked.take().is_some();
             had_any.then_some(Change { area, terrain: true, opened: false })
         });
+    }
+
+    /// Forgets all terrain, blocked tiles and links, as for a new level. The mapping and the
+    /// profiles stay, and [`Obstacle`] entities are placed again.
+    pub fn clear(&mut self) {
+        let Self { mapping, profiles, links_added, .. } = std::mem::take(self);
+        (self.mapping, self.profiles, self.links_added) = (mapping, profiles, links_added);
     }
 
     /// Whether a chunk has terrain.

@@ -1,19 +1,31 @@
 //! Keeps the grid in step with [`Obstacle`] entities.
 
-use bevy::prelude::*;
+use bevy::{ecs::entity_disabling::Disabled, prelude::*};
 
 use super::{NavGrid, Passage, Revision, TileMapping, Whereabouts, floor};
 use crate::{
     complaints::Complaints,
+    disabling::touch_when_enabled,
     rules::ProfileId,
     schedule::{StampedeSystems, Tick},
 };
 
-/// Closes the tiles under an entity, follows it when it moves, and frees them when it goes.
+/// Closes the tiles under an entity, follows it when it moves, and frees them when it is
+/// despawned or disabled.
 ///
 /// The footprint is a rectangle along the grid's axes, centred on the entity; rotation and scale
 /// do not change it. It covers the tiles whose centres lie inside, and always at least one.
 /// Obstacles may overlap. For thousands that need no entity, see [`NavGrid::set_blocked`].
+///
+/// ```
+/// # use bevy_stampede::prelude::*;
+/// # let mut grid = NavGrid::default();
+/// // Gates and walls tell agents apart by their `Agent::profile`, so each side needs its own.
+/// let defenders = grid.add_profile(Profile::default());
+/// let attackers = grid.add_profile(Profile::default().breaking());
+/// let wall = Obstacle::square(1).breakable(20.0);
+/// let gate = Obstacle::rectangle(3, 1).open_to(defenders).breakable(10.0);
+/// ```
 #[derive(Component, Clone, Debug, PartialEq, Reflect)]
 #[reflect(Component)]
 #[require(Transform)]
@@ -70,22 +82,23 @@ impl Plugin for GridPlugin {
     fn build(&self, app: &mut App) {
         app.init_resource::<NavGrid>()
             .register_type::<Obstacle>()
-            .add_observer(lift_obstacle)
+            .add_observer(lift_obstacle::<Remove, Obstacle>)
+            .add_observer(lift_obstacle::<Add, Disabled>)
+            .add_observer(touch_when_enabled::<Obstacle>)
             .add_systems(self.0, place_obstacles.in_set(StampedeSystems::Obstacles));
     }
 }
 
 type Moved = Or<(Changed<Obstacle>, Changed<Transform>, Changed<GlobalTransform>)>;
 
-fn place_obstacles(
+pub(crate) fn place_obstacles(
     mut grid: ResMut<NavGrid>,
     (mut seen, mut complaints): (Local<(Revision, TileMapping)>, Local<Complaints>),
     all: Query<(Entity, &Obstacle)>,
     moved: Query<(Entity, &Obstacle), Moved>,
     whereabouts: Whereabouts,
 ) {
-    let replaced = !grid.log.knows(seen.0) || grid.mapping != seen.1;
-    *seen = (grid.revision(), grid.mapping);
+    let replaced = std::mem::replace(&mut *seen, (grid.birth, grid.mapping)) != *seen;
     complaints.retain(|entity| all.contains(entity));
     let place = |(entity, obstacle): (Entity, &Obstacle)| {
         let position = whereabouts.position(&grid.mapping, entity).unwrap_or(Vec2::NAN);
@@ -105,8 +118,8 @@ fn place_obstacles(
     if replaced { all.iter().for_each(place) } else { moved.iter().for_each(place) }
 }
 
-fn lift_obstacle(removed: On<Remove, Obstacle>, grid: Option<ResMut<NavGrid>>) {
-    if let Some(mut grid) = grid {
-        grid.remove_obstacle(removed.entity);
+fn lift_obstacle<E: EntityEvent, B: Bundle>(event: On<E, B>, grid: Option<ResMut<NavGrid>>) {
+    if let Some(mut grid) = grid.filter(|grid| grid.footprint(event.event_target()).is_some()) {
+        grid.remove_obstacle(event.event_target());
     }
 }

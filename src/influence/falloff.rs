@@ -6,6 +6,8 @@ use fearless_simd::{f32x16, mask32x16, prelude::*};
 use super::sources::{Batch, Source, Sources};
 
 /// How influence fades with distance. Distances are in tiles.
+///
+/// The default is the inverse square with a softening of 25.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub enum Falloff {
     /// `strength / (distance² + softening)`.

@@ -46,7 +46,16 @@ impl Side {
 /// Makes routes avoid the other side's influence.
 ///
 /// Each tile entered costs `weight × max(0, −side × value)` more, up to
-/// [`Profile::MAX_COST`](crate::Profile::MAX_COST).
+/// [`Profile::MAX_COST`](crate::Profile::MAX_COST). Plain land costs 1, so it takes about that much
+/// more to turn a route.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_stampede::prelude::*;
+/// // By the default falloff the value is -100 / 25 = -4 at the turret, and -0.8 ten tiles away.
+/// let turret = (InfluenceSource::new(-100.0), Transform::from_xyz(40.0, 0.0, 0.0));
+/// let scout = MoveTo::point(vec2(80.0, 0.0)).cautious(Caution::new(1.0));
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Reflect)]
 pub struct Caution {
     /// The map to heed.
@@ -55,6 +64,13 @@ pub struct Caution {
     pub side: Side,
     /// At 0 the mover walks straight through; as it rises the mover goes further round.
     pub weight: f32,
+}
+
+impl Caution {
+    /// For a mover on the positive side of the default map.
+    pub fn new(weight: f32) -> Self {
+        Self { weight, ..default() }
+    }
 }
 
 /// A [`Caution`] with its map as it was at one moment, for a [`RouteQuery`](crate::RouteQuery).

@@ -1,10 +1,11 @@
 //! Keeps the influence maps in step with [`InfluenceSource`] entities.
 
-use bevy::prelude::*;
+use bevy::{ecs::entity_disabling::Disabled, prelude::*};
 
 use super::{InfluenceId, InfluenceMaps};
 use crate::{
     complaints::Complaints,
+    disabling::touch_when_enabled,
     grid::{NavGrid, TileMapping, Whereabouts},
     schedule::{StampedeSystems, Tick},
 };
@@ -23,7 +24,7 @@ pub struct InfluenceSource {
 }
 
 impl InfluenceSource {
-    /// A source on the default map.
+    /// A source on the default map, with a range of 32 world units. See [`Caution`](crate::Caution) for how strong to make it.
     pub fn new(strength: f32) -> Self {
         Self { map: InfluenceId::default(), strength, range: 32.0 }
     }
@@ -35,7 +36,9 @@ impl Plugin for InfluencePlugin {
     fn build(&self, app: &mut App) {
         app.init_resource::<InfluenceMaps>()
             .register_type::<InfluenceSource>()
-            .add_observer(remove_source)
+            .add_observer(remove_source::<Remove, InfluenceSource>)
+            .add_observer(remove_source::<Add, Disabled>)
+            .add_observer(touch_when_enabled::<InfluenceSource>)
             .add_systems(self.0, follow_sources.in_set(StampedeSystems::Influence));
     }
 }
@@ -65,8 +68,8 @@ fn follow_sources(
     if remapped { all.iter().for_each(follow) } else { moved.iter().for_each(follow) }
 }
 
-fn remove_source(removed: On<Remove, InfluenceSource>, maps: Option<ResMut<InfluenceMaps>>) {
+fn remove_source<E: EntityEvent, B: Bundle>(event: On<E, B>, maps: Option<ResMut<InfluenceMaps>>) {
     if let Some(mut maps) = maps {
-        maps.maps.values_mut().for_each(|map| map.remove_source(removed.entity));
+        maps.maps.values_mut().for_each(|map| map.remove_source(event.event_target()));
     }
 }

@@ -56,10 +56,8 @@ pub(super) fn draw_paths(
 }
 
 pub(super) fn draw_status(mut pen: Pen, agents: Query<(&GlobalTransform, &AgentStatus)>) {
-    let mapping = pen.view.mapping;
-    pen.dots(agents.iter().map(|(transform, status)| {
-        (mapping.to_tiles(default(), mapping.position(transform.translation())), status_color(*status))
-    }));
+    let view = Res::clone(&pen.view);
+    pen.dots(agents.iter().map(|(transform, status)| (view.locate(transform.translation()), status_color(*status))));
 }
 
 #[derive(Default)]
@@ -119,7 +117,7 @@ pub(super) fn draw_selected(
     let radius = agent.radius / grid.mapping.tile_size() * pen.view.tile_pixels;
     [7.0, 9.0].into_iter().for_each(|more| pen.ring(at, radius + more, status_color(*status)));
 
-    let field = follow.and_then(|follow| fields.entry(follow.0, mover)).map(|entry| &entry.field);
+    let field = follow.and_then(|follow| fields.get_for(follow.0, mover));
     let descent =
         std::iter::successors(Some(at.floor().as_ivec2()), |tile| field?.next(&grid, *tile)).skip(1).take(MOST_LEGS);
     let ahead = course.into_iter().flat_map(|course| course.ahead().iter().copied());

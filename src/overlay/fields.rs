@@ -29,9 +29,8 @@ impl ShownField<'_, '_> {
     /// The selected agent's field, or else the oldest that covers anything.
     fn get(&self) -> Option<&FlowField> {
         let selected = self.overlays.selected.and_then(|agent| self.agents.get(agent).ok());
-        let own = selected.and_then(|(agent, follow)| self.fields.entry(follow.0, agent.mover(&self.grid.mapping)));
-        own.map(|entry| &entry.field)
-            .or_else(|| self.fields.iter().map(|(_, field)| field).find(|field| field.chunks().next().is_some()))
+        let own = selected.and_then(|(agent, follow)| self.fields.get_for(follow.0, agent.mover(&self.grid.mapping)));
+        own.or_else(|| self.fields.iter().map(|(_, field)| field).find(|field| field.chunks().next().is_some()))
     }
 }
 
@@ -72,7 +71,9 @@ pub(super) fn draw_distance(mut pen: Pen, shown: ShownField) {
 }
 
 pub(super) fn draw_influence(mut pen: Pen, overlays: Res<Overlays>, maps: Res<InfluenceMaps>) {
-    let (map, coarse) = (maps.get(overlays.influence), pen.wash_spacing() > COARSE);
+    let mut choices = [maps.get(overlays.influence)].into_iter().chain(maps.iter().map(|(_, map)| map));
+    let Some(map) = choices.find(|map| map.sources().next().is_some()) else { return };
+    let coarse = pen.wash_spacing() > COARSE;
     let (tinted, fronts) = (overlays.is_shown(Layer::Influence), overlays.is_shown(Layer::Fronts));
     let value = |tile| if coarse { map.sample(tile) } else { map.value(tile) };
     let peak = map.sources().take(64).map(|(at, _)| map.sample(at.as_ivec2()).abs()).fold(0.0, f32::max);

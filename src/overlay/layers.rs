@@ -135,7 +135,7 @@ pub struct Overlays {
     pub shown: Vec<Layer>,
     /// Whose components and obstacles are drawn.
     pub mover: Mover,
-    /// The influence map that is drawn.
+    /// The influence map that is drawn. If it has no sources, the first that has.
     pub influence: InfluenceId,
     /// An agent whose path is drawn boldly, and whose search and field are drawn in place of others.
     pub selected: Option<Entity>,

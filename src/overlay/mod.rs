@@ -31,6 +31,7 @@ pub use self::{
     searches::ShownSearch,
     view::OverlayCamera,
 };
+use crate::grid::NavGrid;
 
 /// Draws the layers that [`Overlays`] has switched on.
 #[derive(Default)]
@@ -63,6 +64,7 @@ impl Plugin for OverlayPlugin {
                 PostUpdate,
                 (searches::keep_searches, view::look, draw.chain().run_if(|view: Res<View>| view.is_valid()))
                     .chain()
+                    .run_if(resource_exists::<NavGrid>)
                     .after(TransformSystems::Propagate)
                     .after(CameraUpdateSystems)
                     .before(GizmoMeshSystems),

@@ -9,7 +9,7 @@ use crate::grid::{NavGrid, TileMapping, coords::overlap, floor};
 #[reflect(Component, Default)]
 pub struct OverlayCamera;
 
-/// Toward the horizon, overlays end this many tiles from the middle of the screen.
+/// Overlays end at most this many tiles from the middle of the screen.
 const HORIZON: f32 = 8192.0;
 
 /// Pixels are logical, from the viewport's top left corner. Points are in tiles.
@@ -85,11 +85,14 @@ impl View {
             .iter()
             .filter_map(|step| Some(view.pixel(middle + *step)?.distance(view.pixel(middle)?)))
             .fold(0.0, f32::max);
-        let whole = Rect::from_center_half_size(middle, Vec2::splat(HORIZON));
+        // Toward the horizon a few pixels hold ever more tiles, which are not worth their time.
+        let whole = Rect::from_center_half_size(
+            middle,
+            Vec2::splat((1.5 * size.max_element() / view.tile_pixels).min(HORIZON)),
+        );
         let corners = [Vec2::ZERO, size, size.with_x(0.0), size.with_y(0.0)].map(|corner| view.point(corner));
         let seen = corners.into_iter().try_fold(Rect::EMPTY, |seen, corner| Some(seen.union_point(corner?)));
-        let seen =
-            seen.map_or(whole.inflate(-HORIZON + 4000.0 / view.tile_pixels.max(0.5)), |seen| seen.intersect(whole));
+        let seen = seen.map_or(whole, |seen| seen.intersect(whole));
         view.area = overlap(IRect { min: floor(seen.min), max: floor(seen.max) }, NavGrid::BOUNDS)?;
         Some(view)
     }

@@ -42,7 +42,7 @@ impl Inspector<'_, '_> {
             ui.label(format!("Agent {agent}"));
             ui.colored_label(color(status_color(*status)), format!("{status:?}"));
         });
-        let remaining = motion.remaining().map_or("no way".into(), |remaining| format!("{remaining:.0} to go"));
+        let remaining = motion.remaining().map_or("no way yet".into(), |remaining| format!("{remaining:.0} to go"));
         ui.label(format!("Speed {:.1}, {remaining}", motion.velocity().length()));
         if let Some(route) = course.map(Course::route).filter(|route| !route.waypoints.is_empty()) {
             ui.label(format!("Path of {} waypoints, cost {:.1}", route.waypoints.len(), route.cost));

@@ -22,6 +22,8 @@ use bevy_egui::{EguiContexts, EguiPlugin, EguiPreUpdateSet, EguiPrimaryContextPa
 
 use crate::{
     diagnostics::StampedeDiagnosticsPlugin,
+    grid::NavGrid,
+    influence::InfluenceMaps,
     overlay::{Layer, OverlayPlugin, Overlays},
 };
 
@@ -41,7 +43,7 @@ impl Plugin for PanelPlugin {
         if !app.is_plugin_added::<StampedeDiagnosticsPlugin>() {
             app.add_plugins(StampedeDiagnosticsPlugin);
         }
-        app.init_resource::<pointer::Pointer>().init_resource::<speed::Pause>().add_systems(Last, speed::end_step);
+        app.init_resource::<pointer::Pointer>().init_resource::<speed::Pause>();
     }
 
     fn finish(&self, app: &mut App) {
@@ -50,15 +52,18 @@ impl Plugin for PanelPlugin {
         }
         app.add_systems(
             PreUpdate,
-            (pointer::shield_world, pointer::select).chain().after(EguiPreUpdateSet::ProcessInput),
+            (pointer::shield_world, pointer::select.run_if(resource_exists::<NavGrid>))
+                .chain()
+                .after(EguiPreUpdateSet::ProcessInput),
         )
-        .add_systems(EguiPrimaryContextPass, show);
+        .add_systems(EguiPrimaryContextPass, show.run_if(resource_exists::<NavGrid>))
+        .add_systems(Last, speed::end_step.run_if(resource_exists::<NavGrid>));
     }
 }
 
 fn show(
     mut contexts: EguiContexts,
-    mut overlays: ResMut<Overlays>,
+    (mut overlays, maps): (ResMut<Overlays>, Res<InfluenceMaps>),
     mut speed: speed::Speed,
     inspector: inspect::Inspector,
     diagnostics: Res<bevy::diagnostic::DiagnosticsStore>,
@@ -73,9 +78,10 @@ fn show(
         let scroll =
             egui::ScrollArea::vertical().min_scrolled_height(screen.height() - 70.0).max_height(screen.height() - 70.0);
         scroll.show(ui, |ui| {
-            egui::CollapsingHeader::new("Overlays")
-                .default_open(true)
-                .show_unindented(ui, |ui| layers(ui, &mut overlays));
+            egui::CollapsingHeader::new("Overlays").default_open(true).show_unindented(ui, |ui| {
+                layers(ui, &mut overlays);
+                choose_map(ui, &mut overlays, &maps);
+            });
             egui::CollapsingHeader::new("Searches").default_open(true).show_unindented(ui, |ui| speed.show(ui));
             egui::CollapsingHeader::new("Inspect")
                 .default_open(true)
@@ -101,6 +107,17 @@ fn layers(ui: &mut egui::Ui, overlays: &mut Overlays) {
             });
         });
         overlays.set(layer, shown);
+    }
+}
+
+fn choose_map(ui: &mut egui::Ui, overlays: &mut Overlays, maps: &InfluenceMaps) {
+    if maps.iter().count() > 1 {
+        ui.horizontal_wrapped(|ui| {
+            ui.label("Influence map");
+            maps.iter()
+                .take(16)
+                .for_each(|(id, _)| _ = ui.selectable_value(&mut overlays.influence, id, id.0.to_string()));
+        });
     }
 }
 

@@ -1,7 +1,7 @@
 //! Requests and their answers, as components and events.
 
 use bevy::{
-    ecs::{lifecycle::HookContext, world::DeferredWorld},
+    ecs::{entity_disabling::Disabled, lifecycle::HookContext, world::DeferredWorld},
     prelude::*,
 };
 
@@ -140,6 +140,7 @@ fn serve(world: &mut World) -> Result {
     let (answers, revision) = world.run_system_cached(search)?;
     for answer in answers {
         deliver(world, answer, revision);
+        world.flush();
     }
     Ok(())
 }
@@ -148,7 +149,7 @@ fn search(
     mut queue: ResMut<PathRequests>,
     (grid, components): (Res<NavGrid>, Res<ChunkComponents>),
     (settings, influence): (Res<StampedeSettings>, Res<InfluenceMaps>),
-    requests: Query<&PathRequest>,
+    requests: Query<&PathRequest, Allow<Disabled>>,
     whereabouts: Whereabouts,
 ) -> (Vec<Answer>, Revision) {
     let (mut queries, mut answers) = (Vec::new(), Vec::new());
@@ -179,11 +180,11 @@ fn deliver(world: &mut World, Answer { ticket, query, result, barrier, .. }: Ans
     if !world.resource::<PathRequests>().counts(ticket) {
         return;
     }
-    let (entity, grid) = (ticket.entity, world.resource::<NavGrid>());
-    if grid.revision() != revision && !result.as_ref().is_ok_and(|route| route.is_open(grid, &query)) {
-        return world.resource_mut::<PathRequests>().open(entity);
-    }
-    let mapping = grid.mapping;
+    let holds =
+        |grid: &&NavGrid| grid.revision() == revision || result.as_ref().is_ok_and(|route| route.is_open(grid, &query));
+    let (entity, Some(&NavGrid { mapping, .. })) = (ticket.entity, world.get_resource().filter(holds)) else {
+        return world.resource_mut::<PathRequests>().open(ticket.entity);
+    };
     let Ok(mut asker) = world.get_entity_mut(entity) else { return };
     if asker.remove::<PathRequest>().is_despawned() {
         return;

@@ -15,20 +15,20 @@ pub enum NoRoute {
     /// Terrain or obstacles cut the goal off.
     #[error("the goal cannot be reached")]
     Unreachable,
-    /// The mover can stand on no tile of the goal.
+    /// The mover can stand on no tile of the goal. That includes tiles of a loaded chunk that were never set.
     #[error("the goal is closed")]
     GoalClosed,
     /// The start is closed and has no open tile near it, or lies under a "what if" rectangle.
     #[error("the start is closed, with no way out")]
     StartClosed,
-    /// The start or the goal lies where there is no terrain, or is not a finite position.
+    /// The start or the goal lies in a chunk that has no terrain at all, or is not a finite position.
     #[error("the start or the goal is not in a loaded chunk")]
     NotLoaded,
     /// The search met its cap on cost or work, or [`Search::MAX_TILES`](crate::Search::MAX_TILES).
     #[error("the search gave up at its cap on cost, work or tiles")]
     GaveUp,
-    /// The goal is an entity that is gone, or has no `Transform`.
-    #[error("the goal's entity is gone")]
+    /// The goal is an entity that is gone or has no `Transform`, or a followed one that has no `FlowGoal`.
+    #[error("the goal's entity is gone, or lacks its `Transform` or `FlowGoal`")]
     GoalGone,
     /// The mover's size is out of range, or its profile belongs to another grid.
     #[error("the mover's size is not from 1 to 16, or its profile is not this grid's")]

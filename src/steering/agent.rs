@@ -12,7 +12,8 @@ use crate::{
 
 /// Something that walks. Give it a [`MoveTo`](crate::MoveTo) or a [`FollowFlow`](crate::FollowFlow).
 ///
-/// Lengths are in world units and times in seconds; the defaults suit tiles one unit wide. The
+/// Lengths are in world units and times in seconds; the defaults suit tiles one unit wide
+/// (a radius of 0.4, a speed of 8 and an acceleration of 64). For others, see [`for_tile_size`](Self::for_tile_size). The
 /// game may move its `Transform`, or a parent's, at any time. To stun it, set `max_speed` to 0.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[reflect(Component, Default)]
@@ -34,11 +35,11 @@ pub struct Agent {
     pub layers: u32,
     /// The layers whose agents it keeps away from.
     pub avoids: u32,
-    /// Whether its speed is divided by the cost of the tile under it, where that is above 1.
+    /// Whether (as by default) its speed is divided by the cost of the tile under it, where that is above 1.
     pub slowed_by_terrain: bool,
-    /// Whether the plugin moves its `Transform`. If not, the game reads [`AgentMotion::velocity`].
+    /// Whether (as by default) the plugin moves its `Transform`. If not, the game reads [`AgentMotion::velocity`].
     pub moves_transform: bool,
-    /// Whether it appears at the far end of a link at once. If not, it waits after
+    /// Whether (as by default) it appears at the far end of a link at once. If not, it waits after
     /// [`LinkReached`](crate::LinkReached) until the game has moved it there.
     pub teleports: bool,
 }
@@ -152,6 +153,10 @@ pub(super) struct Mind {
     /// How often its field's goal has moved, and had when it arrived.
     pub goal_moves: u32,
     pub arrived_after: u32,
+    /// Whether it arrived only as near as it could.
+    pub fell_short: bool,
+    /// Whether it has been given an order since it last thought.
+    pub reordered: bool,
     /// The least distance that has remained.
     pub best: f32,
     /// Counts only while it has a parent. `None` if that leaves its place as it is.

@@ -15,7 +15,8 @@ const ROUNDING: f32 = (1 << 23) as f32;
 pub(super) struct Cells {
     per_tile: f32,
     origin: Vec2,
-    stride: u32,
+    /// How many cells lie between one row and the next.
+    pub stride: u32,
     /// A power of two.
     pub count: u32,
 }

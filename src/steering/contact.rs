@@ -129,14 +129,21 @@ impl<'a, S: Simd> Feelers<'a, S> {
     #[inline(always)]
     fn feel_tier(&mut self, Tier { cells, radius, .. }: &Tier, starts: &[u32]) {
         let none = S::u32s::splat(self.simd, 0);
-        let cells_away = ((self.radius + *radius) * (0.5 / radius) + 0.999).min(64.0).to_int::<S::u32s>();
+        let cell = 2.0 * SENSE * radius;
+        let cells_away = ((self.radius * (2.0 * SENSE - 1.0) + *radius) / cell + 0.999).min(64.0).to_int::<S::u32s>();
         let reach = self.radius.simd_le(*radius).select(none + 1, cells_away);
-        let (width, furthest) = ((reach * 2 + 1).min(cells.count), reach.reduce_max() as i32);
+        // Rows that would overlap, and so count an agent twice, are taken as one run.
+        let (width, furthest) = (reach * 2 + 1, reach.reduce_max() as i32);
+        let span = reach * (2 * cells.stride) + width;
+        let merged = width.simd_gt(cells.stride) | span.simd_gt(cells.count);
+        let (length, limit) =
+            (merged.select(span.min(cells.count), width), merged.select(width, none + 1) * reach * ROW_LIMIT);
         for rows_on in -furthest..furthest + 1 {
+            let wanted = (merged & reach.simd_eq(-rows_on as u32)) | (!merged & reach.simd_ge(rows_on.unsigned_abs()));
             let mut first = cells.numbers::<S>(self.at, rows_on, reach);
-            let mut end = first + reach.simd_ge(rows_on.unsigned_abs()).select(width, none);
+            let mut end = first + wanted.select(length, none);
             loop {
-                self.feel_runs([look_up::<S>(starts, first), look_up::<S>(starts, end)], reach * ROW_LIMIT);
+                self.feel_runs([look_up::<S>(starts, first), look_up::<S>(starts, end)], limit);
                 if end.simd_le(cells.count).all_true() {
                     break;
                 }
@@ -244,11 +251,15 @@ mod tests {
     /// Clumps of agents of many sizes, far enough apart for the cells to wrap round.
     fn crowd(seed: u64) -> Crowd {
         let (mut dice, mut world) = (Xoshiro256PlusPlus::seed_from_u64(seed), World::new());
-        for clump in 0..6 {
+        for clump in 0..dice.random_range(1..6) {
             let middle = vec2(clump as f32 * 700.0, dice.random_range(-900.0..900.0));
-            for _ in 0..dice.random_range(1..120) {
+            for _ in 0..dice.random_range(2..[8, 120][seed as usize % 2]) {
                 let at = middle + vec2(dice.random_range(0.0..14.0), dice.random_range(0.0..14.0));
-                let radius = if dice.random_bool(0.05) { 1.7 } else { dice.random_range(0.25..0.5) };
+                let radius = if dice.random_bool([0.3, 0.05][seed as usize % 2]) {
+                    dice.random_range(1.0..4.0)
+                } else {
+                    dice.random_range(0.25..0.5)
+                };
                 let (mass, facing) = (dice.random_range(0.2..5.0), Vec2::from_angle(dice.random_range(0.0..6.3)));
                 let [layers, avoids, party] = [(); 3].map(|()| dice.random_range(1..4));
                 world.spawn((Agent::default(), Body { at, radius, mass, facing, layers, avoids, party, place: 0 }));
@@ -267,18 +278,20 @@ mod tests {
 
     #[test]
     fn cells_lose_no_neighbour_and_vector_width_changes_no_bit() {
-        for crowd in (0..20).map(crowd) {
+        let mut pushed = 0;
+        for crowd in (0..60).map(crowd) {
             let [mut narrow, mut wide, mut of_all] = [(); 3].map(|()| vec![Contact::NONE; crowd.len()]);
             dispatch!(Level::baseline(), simd => crowd.feel_each(simd, MARGIN, &mut narrow));
             dispatch!(Level::new(), simd => crowd.feel_each(simd, MARGIN, &mut wide));
             dispatch!(Level::new(), simd => feel_all(simd, &crowd, &mut of_all));
             assert_eq!(narrow, wide);
-            assert!(wide.iter().filter(|contact| contact.push != Vec2::ZERO).count() > crowd.len() / 4);
+            pushed += wide.iter().filter(|contact| contact.push != Vec2::ZERO).count();
             for (found, expected) in wide.iter().zip(of_all) {
                 let [a, b] = [found, &expected].map(|contact| contact.push.extend(contact.ahead).extend(contact.left));
                 assert!(a.abs_diff_eq(b, 1e-4) && found.meets_party == expected.meets_party, "{found:?} {expected:?}");
             }
         }
+        assert!(pushed > 2000, "{pushed}");
     }
 
     /// Tests each agent against every other.

@@ -67,13 +67,22 @@ impl Crowd {
         if !center.is_finite() || radius.is_nan() || radius < 0.0 {
             return Vec::new();
         }
-        let at = |place: usize| vec2(self.columns.at[0][place], self.columns.at[1][place]);
+        let found = |place: usize| (self.entities[place], self.mapping.to_world(default(), self.at(place)));
+        self.places_within(center, radius).into_iter().map(found).collect()
+    }
+
+    pub(super) fn at(&self, place: usize) -> Vec2 {
+        vec2(self.columns.at[0][place], self.columns.at[1][place])
+    }
+
+    /// In tiles.
+    pub(super) fn places_within(&self, center: Vec2, radius: f32) -> Vec<usize> {
         let mut places = Vec::new();
         for tier in &self.tiers {
             let starts = self.starts(tier);
             let mut search = |cells: Range<u32>| {
                 let run = starts[cells.start as usize] as usize..starts[cells.end as usize] as usize;
-                places.extend(run.filter(|place| at(*place).distance_squared(center) <= radius * radius));
+                places.extend(run.filter(|place| self.at(*place).distance_squared(center) <= radius * radius));
             };
             match tier.cells.under(Rect { min: center - radius, max: center + radius }, tier.count) {
                 Some(runs) => runs.for_each(search),
@@ -82,7 +91,7 @@ impl Crowd {
         }
         places.sort_unstable();
         places.dedup();
-        places.into_iter().map(|place| (self.entities[place], self.mapping.to_world(default(), at(place)))).collect()
+        places
     }
 
     /// The place at which each of a tier's cells begins, and where the last ends.

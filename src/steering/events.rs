@@ -5,6 +5,10 @@ use bevy::prelude::*;
 use crate::{grid::LinkId, rules::Mover, search::NoRoute};
 
 /// An agent has reached its goal, or the crowd at its goal.
+///
+/// Each order that is inserted ends in this or in [`MoveFailed`], unless it is replaced first. This
+/// comes again whenever the agent has set off by itself: after its goal has moved, to step up where
+/// others are gone, or to [keep its distance](crate::KeepDistance).
 #[derive(EntityEvent, Clone, Copy, Debug, PartialEq)]
 pub struct Arrived {
     /// The agent.

@@ -14,10 +14,12 @@ mod orders;
 mod planning;
 mod plugin;
 mod progress;
+mod ranks;
 mod step;
 mod stride;
 mod think;
 mod troop;
+mod unrest;
 mod walls;
 mod watch;
 

@@ -28,14 +28,15 @@ use crate::{
 /// let chase = MoveTo::entity(player).within(1.5).partial();
 /// ```
 #[derive(Component, Clone, Debug, PartialEq, Reflect)]
-#[component(on_add = replace::<FollowFlow>, on_remove = drop_path)]
+#[component(on_add = replace::<Self, FollowFlow>, on_remove = drop_path)]
 #[reflect(Component)]
 #[require(Agent, Course)]
 pub struct MoveTo {
     /// Where it is going.
     #[entities]
     pub to: Destination,
-    /// Where it goes after that. Each moves into `to` in its turn.
+    /// Where it goes after that. Each moves into `to` when the one before has been reached, so
+    /// one that cannot be holds up the rest, unless the order is [`partial`](Self::partial).
     #[entities]
     pub queue: VecDeque<Destination>,
     /// How to search. By default routes are any-angle, and the agent's own obstacle is ignored.
@@ -86,18 +87,34 @@ impl MoveTo {
     pub fn cautious(self, caution: Caution) -> Self {
         Self { caution: Some(caution), ..self }
     }
+
+    /// The options for an agent that may be an obstacle itself.
+    pub(super) fn options_for(&self, own_obstacle: Option<Entity>) -> SearchOptions {
+        SearchOptions { ignore: self.options.ignore.or(own_obstacle), ..self.options }
+    }
 }
 
 /// Sends an [`Agent`] along the field of the [`FlowGoal`](crate::FlowGoal) on this entity. It takes
 /// the place of any [`MoveTo`].
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Reflect)]
-#[component(immutable, on_add = replace::<MoveTo>, on_insert = take_up_field)]
+#[component(immutable, on_add = replace::<Self, MoveTo>, on_insert = take_up_field)]
 #[reflect(Component)]
 #[require(Agent)]
 pub struct FollowFlow(#[entities] pub Entity);
 
-/// Has an agent with [`FollowFlow`] stay between two distances from the goal, as its field
-/// measures them, in world units.
+/// Has an agent with [`FollowFlow`] stay between two distances from the goal, in world units.
+///
+/// They are measured along its field, so dear ground and walls to break count as far. It does
+/// nothing for [`MoveTo`]. To stop at a range in a straight line, such as a bow's, use
+/// [`MoveTo::within`] or [`FlowGoal::within`](crate::FlowGoal::within).
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_stampede::prelude::*;
+/// # let player = Entity::PLACEHOLDER;
+/// let skirmisher = (FollowFlow(player), KeepDistance { min: 5.0, max: 8.0 });
+/// let sheep = (FollowFlow(player), KeepDistance::FLEE);
+/// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[component(on_remove = read_field_anew)]
 #[reflect(Component)]
@@ -113,9 +130,14 @@ impl KeepDistance {
     pub const FLEE: Self = Self { min: f32::INFINITY, max: f32::INFINITY };
 }
 
-fn replace<Other: Component>(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+fn replace<Own: Component, Other: Component>(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     if world.entity(entity).contains::<Other>() {
-        world.commands().entity(entity).try_remove::<Other>();
+        // Of two that come in one bundle, one stays.
+        world.commands().entity(entity).queue_silenced(|mut agent: EntityWorldMut| {
+            if agent.contains::<Own>() {
+                agent.remove::<Other>();
+            }
+        });
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
     grid::{NavGrid, Obstacle, TileMapping, Whereabouts, chunk_of},
     influence::InfluenceMaps,
     requests::{Path, PathFailure, PathRequest},
-    search::{Barrier, Goal, Place, Route, RouteQuery, SearchOptions},
+    search::{Barrier, Goal, Place, Route, RouteQuery},
 };
 
 /// How often an agent thinks about short cuts and changed influence.
@@ -53,7 +53,7 @@ pub(super) fn ask(
         let query = RouteQuery {
             start: mapping.tile_for(mover, from),
             mover,
-            options: SearchOptions { ignore: order.options.ignore.or(is_obstacle.then_some(entity)), ..order.options },
+            options: order.options_for(is_obstacle.then_some(entity)),
             danger: order.caution.and_then(|caution| influence.danger(caution)),
             ..default()
         };

@@ -1,28 +1,35 @@
 //! The systems that move agents.
 
-use bevy::{ecs::system::SystemChangeTick, prelude::*, utils::Parallel};
+use bevy::{
+    ecs::{entity_disabling::Disabled, system::SystemChangeTick},
+    prelude::*,
+    utils::Parallel,
+};
 
 use super::{
     Agent, AgentMotion, AgentStatus, Course, Crowd, FollowFlow, KeepDistance, MoveTo,
-    agent::Mind,
     edits::heed_edits,
     events::Report,
-    frame::follow_parents,
     planning,
-    step::{Edited, Stage, THINK_TICKS, step},
+    ranks::{Thinned, note_loss},
+    step::{EditedChunks, Stage, step},
     stride::Slice,
     troop::{Walkers, with_troops},
+    unrest::{Unrest, catch_up, is_awake, note_order, notice_changes, rethink},
     watch::Watchers,
 };
 use crate::{
-    flow::FlowFields,
-    grid::{NavGrid, Revision, TileMapping, TileSet, Whereabouts},
+    disabling::touch_when_enabled,
+    flow::{FlowFields, track_goals},
+    grid::{NavGrid, Obstacle, Revision, TileSet, Whereabouts},
     parallel::in_batches,
-    requests::{Path, PathFailure},
     rules::Mover,
     schedule::{StampedeSystems, Tick},
     table::Table,
 };
+
+/// The components that bear on an agent's plan.
+type Bearing = (Agent, MoveTo, FollowFlow, KeepDistance, Obstacle, ChildOf, Disabled);
 
 pub(crate) struct SteeringPlugin(pub Tick);
 
@@ -31,72 +38,27 @@ impl Plugin for SteeringPlugin {
         app.init_resource::<Crowd>()
             .init_resource::<Watchers>()
             .init_resource::<Unrest>()
+            .init_resource::<Thinned>()
             .register_type::<(Agent, AgentStatus, AgentMotion, Course, MoveTo, FollowFlow, KeepDistance)>()
-            .add_observer(stir)
-            .add_systems(self.0, (heed_edits, planning::ask, count_followers).chain().in_set(StampedeSystems::Planning))
+            .add_observer(rethink::<Insert, Bearing>)
+            .add_observer(rethink::<Remove, Bearing>)
+            .add_observer(note_order)
+            .add_observer(note_loss::<Discard, (Agent, MoveTo, FollowFlow)>)
+            .add_observer(note_loss::<Add, Disabled>)
+            .add_observer(catch_up)
+            .add_observer(touch_when_enabled::<Agent>)
+            .add_observer(touch_when_enabled::<MoveTo>)
+            .add_systems(
+                self.0,
+                (heed_edits, planning::ask, count_followers)
+                    .chain_ignore_deferred()
+                    .after(track_goals)
+                    .in_set(StampedeSystems::Planning),
+            )
             .add_systems(
                 self.0,
                 (planning::adopt, notice_changes, walk.run_if(is_awake)).chain().in_set(StampedeSystems::Steering),
             );
-    }
-}
-
-/// Lets steering sleep while all agents rest and nothing happens to them.
-#[derive(Resource, Default)]
-struct Unrest {
-    /// For how many more ticks it must run.
-    ticks: u32,
-    seen: (Revision, TileMapping, u64),
-}
-
-impl Unrest {
-    /// Long enough for every agent to think again.
-    fn stir(&mut self) {
-        self.ticks = 2 * THINK_TICKS;
-    }
-}
-
-fn is_awake(unrest: Res<Unrest>, time: Res<Time>) -> bool {
-    unrest.ticks > 0 && !time.delta().is_zero()
-}
-
-fn stir(
-    removed: On<Remove, (Agent, MoveTo, FollowFlow, KeepDistance, ChildOf)>,
-    agents: Query<(), With<Agent>>,
-    mut unrest: ResMut<Unrest>,
-) {
-    if agents.contains(removed.entity) {
-        unrest.stir();
-    }
-}
-
-type Touched = Or<(
-    Changed<Agent>,
-    Changed<Transform>,
-    Changed<MoveTo>,
-    Added<Path>,
-    Added<PathFailure>,
-    Changed<FollowFlow>,
-    Changed<KeepDistance>,
-)>;
-
-fn notice_changes(
-    mut unrest: ResMut<Unrest>,
-    (grid, fields): (Res<NavGrid>, Res<FlowFields>),
-    touched: Query<(), (With<Agent>, Touched)>,
-    motions: Query<&AgentMotion, Changed<AgentMotion>>,
-    (mut children, whereabouts): (Query<(&ChildOf, &mut Mind)>, Whereabouts),
-) {
-    let now = (grid.revision(), grid.mapping, fields.version);
-    let knocked = || motions.iter().any(|motion| motion.knock != Vec2::ZERO);
-    let carried = follow_parents(&mut children, &whereabouts);
-    if std::mem::replace(&mut unrest.seen, now) != now
-        || carried
-        || unrest.ticks == 2 * THINK_TICKS
-        || !touched.is_empty()
-        || knocked()
-    {
-        unrest.stir();
     }
 }
 
@@ -128,7 +90,7 @@ fn count_followers(
 
 fn walk(
     mut commands: Commands,
-    (time, grid): (Res<Time>, Res<NavGrid>),
+    (time, grid, mut thinned): (Res<Time>, Res<NavGrid>, ResMut<Thinned>),
     (mut crowd, mut fields, mut unrest): (ResMut<Crowd>, ResMut<FlowFields>, ResMut<Unrest>),
     (mut reports, mut tick, mut seen): (Local<Parallel<Vec<((u32, Entity), Report)>>>, Local<u32>, Local<Revision>),
     (mut walkers, change_ticks): (Query<Walkers>, SystemChangeTick),
@@ -140,7 +102,8 @@ fn walk(
             grid: &grid,
             fields: &fields,
             crowd: &crowd,
-            edited: Edited::since(&grid, std::mem::replace(&mut *seen, grid.revision())),
+            thinned: &thinned,
+            edited: EditedChunks::since(&grid, std::mem::replace(&mut *seen, grid.revision())),
             remapped: crowd.mapping != grid.mapping,
             slice: Slice { seconds, mapping: &grid.mapping, yielding: (seconds * 60.0).min(1.0) },
             tick: *tick,
@@ -149,14 +112,11 @@ fn walk(
             restless: default(),
         };
         in_batches(troops, 1, |_, troops| troops.iter_mut().for_each(|troop| step(&stage, troop)));
-        if stage.restless.into_inner() {
-            unrest.stir()
-        } else {
-            unrest.ticks -= 1
-        }
+        unrest.end_tick(stage.restless.into_inner());
         crowd.sort(grid.mapping, troops);
     });
     crowd.feel();
+    thinned.tick();
 
     // Threads finish in any order, and the game must not see that.
     let mut all = Vec::new();

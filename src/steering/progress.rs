@@ -7,6 +7,7 @@ use super::{
     course::Need,
     events::Report,
     follow::{Intent, Next},
+    step::THINK_TICKS,
     think::Thought,
 };
 use crate::{
@@ -28,7 +29,7 @@ impl Thought<'_, '_> {
             self.walker.motion.remaining = remaining.map(|remaining| remaining * mapping.tile_size());
         }
         match next {
-            Next::Go { .. } => return self.judge_progress(next, remaining.unwrap_or(0.0), stride),
+            Next::Go { aim, .. } => return self.judge_progress(next, aim, remaining.unwrap_or(0.0), stride),
             Next::Idle => self.status = AgentStatus::Idle,
             Next::Wait => self.status = AgentStatus::Waiting,
             Next::Fail(reason) => self.fail(reason),
@@ -43,14 +44,15 @@ impl Thought<'_, '_> {
     }
 
     #[inline]
-    fn judge_progress(&mut self, go: Next, remaining: f32, stride: f32) -> Next {
+    fn judge_progress(&mut self, go: Next, aim: Vec2, remaining: f32, stride: f32) -> Next {
+        let steps_up = self.status == AgentStatus::Arrived && self.sees_gap(aim);
         let (motion, keeps_distance) = (&mut *self.walker.motion, self.walker.keep.is_some());
         let mind = &mut *self.walker.mind;
         if self.status == AgentStatus::Arrived {
             // Pushed by others it stays arrived; it sets off when its goal has moved, or the game has moved it.
             let pushed = self.contact.push != Vec2::ZERO;
             let left_behind = remaining > mind.best + if pushed || self.contact.meets_party { 6.0 } else { 1.2 };
-            if !left_behind && !keeps_distance && mind.goal_moves == mind.arrived_after {
+            if !left_behind && !steps_up && !keeps_distance && mind.goal_moves == mind.arrived_after {
                 mind.best = if pushed { remaining } else { mind.best.min(remaining) };
                 return Next::Idle;
             }
@@ -87,6 +89,14 @@ impl Thought<'_, '_> {
         go
     }
 
+    fn sees_gap(&self, aim: Vec2) -> bool {
+        let (stage, body) = (self.stage, &*self.walker.body);
+        let has_turn = self.walker.path.is_none() || stage.tick.is_multiple_of(THINK_TICKS);
+        has_turn
+            && stage.thinned.contains(body.party)
+            && stage.crowd.has_gap_before(body, (aim - self.at).normalize_or_zero())
+    }
+
     /// Whether its way leads only as near to its goal as can be.
     fn ends_short(&self) -> bool {
         let field = self.walker.follow.and_then(|follow| self.stage.fields.entry(follow.0, self.mover));
@@ -98,15 +108,26 @@ impl Thought<'_, '_> {
         let mind = &mut *self.walker.mind;
         (mind.best, mind.arrived_after) = (remaining, mind.goal_moves);
         if std::mem::replace(&mut self.status, AgentStatus::Arrived) != AgentStatus::Arrived {
-            let queued = self.walker.path.as_ref().map_or(0, |(order, _)| order.queue.len());
-            self.report(Report::Arrived(Arrived { entity: self.walker.entity, partial, queued }));
+            mind.fell_short = partial;
+            self.report_outcome();
         }
     }
 
     pub fn fail(&mut self, reason: NoRoute) {
         if !matches!(std::mem::replace(&mut self.status, AgentStatus::Unreachable(reason)), AgentStatus::Unreachable(_))
         {
-            self.report(Report::Failed(MoveFailed { entity: self.walker.entity, reason }));
+            self.report_outcome();
+        }
+    }
+
+    /// Tells the game how its order has ended, if it has.
+    pub fn report_outcome(&self) {
+        let (entity, partial) = (self.walker.entity, self.walker.mind.fell_short);
+        let queued = self.walker.path.as_ref().map_or(0, |(order, _)| order.queue.len());
+        match self.status {
+            AgentStatus::Arrived => self.report(Report::Arrived(Arrived { entity, partial, queued })),
+            AgentStatus::Unreachable(reason) => self.report(Report::Failed(MoveFailed { entity, reason })),
+            _ => {}
         }
     }
 

@@ -9,7 +9,9 @@ use bevy::{ecs::system::SystemChangeTick, prelude::*, utils::Parallel};
 
 use super::{
     Crowd,
+    body::Body,
     events::Report,
+    ranks::Thinned,
     stride::{Plan, Slice, stride},
     think::{Outcome, think},
     troop::Troop,
@@ -21,7 +23,8 @@ use crate::{
     rules::Mover,
 };
 
-/// An agent that stays on its tile thinks every so many ticks; the first time, after up to twice as many.
+/// An agent that stays on its tile thinks every so many ticks, on its turn. It skips a turn that
+/// comes sooner than that after a thought.
 pub(super) const THINK_TICKS: u32 = 16;
 /// The most parts that a tick is cut into for a fast agent.
 const MAX_PARTS: f32 = 512.0;
@@ -29,9 +32,9 @@ const MAX_PARTS: f32 = 512.0;
 const SQUAD: usize = 32;
 
 /// The chunks that were edited since the last tick, and some that were not.
-pub(super) struct Edited(Option<[u64; 64]>);
+pub(super) struct EditedChunks(Option<[u64; 64]>);
 
-impl Edited {
+impl EditedChunks {
     pub fn since(grid: &NavGrid, then: Revision) -> Self {
         let Some(chunks) = grid.chunks_changed(then, Mover::MAX_REACH, |_| true) else {
             return Self(Some([u64::MAX; 64]));
@@ -55,22 +58,23 @@ pub(super) struct Stage<'a> {
     pub grid: &'a NavGrid,
     pub fields: &'a FlowFields,
     pub crowd: &'a Crowd,
-    pub edited: Edited,
+    pub thinned: &'a Thinned,
+    pub edited: EditedChunks,
     /// Whether the grid's mapping has changed since the last tick.
     pub remapped: bool,
     /// The whole tick.
     pub slice: Slice<'a>,
     pub tick: u32,
     pub change_ticks: SystemChangeTick,
-    /// Each with its agent's number, which gives the same order on every machine.
+    /// Each with its agent's place, which gives the same order on every machine.
     pub reports: &'a Parallel<Vec<((u32, Entity), Report)>>,
     /// Whether anything about any agent is still changing.
     pub restless: AtomicBool,
 }
 
 impl Stage<'_> {
-    pub fn report(&self, agent: (u32, Entity), report: Report) {
-        self.reports.borrow_local_mut().push((agent, report));
+    pub fn report(&self, body: &Body, entity: Entity, report: Report) {
+        self.reports.borrow_local_mut().push(((body.place, entity), report));
     }
 
     #[inline]
@@ -133,7 +137,7 @@ fn begin(stage: &Stage, troop: &mut Troop, squad: Range<usize>, ways: &mut [Way]
     let minds = if troop.have_parents { &troop.minds[squad.clone()] } else { &[] };
     for (number, changed) in troop.agents_changed[squad.clone()].iter().enumerate() {
         let plan = &mut plans[number];
-        if changed.is_newer_than(last_run, this_run) || stage.remapped {
+        if changed.is_newer_than(last_run, this_run) || !plan.steady || stage.remapped {
             plan.adopt(&troop.agents[squad.start + number], &mapping);
         }
         let mut translation = transforms[number].translation;

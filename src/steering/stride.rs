@@ -24,8 +24,8 @@ pub(super) struct Plan {
     /// The speed that it wants, and the most that the ground allows.
     pub speed: f32,
     pub top_speed: f32,
-    /// Which side has more room ahead: 1 for its right, -1 for its left, and 0 for neither.
-    pub roomier: i8,
+    /// How much it prefers to pass others on its right, in hundredths.
+    pub lean: i8,
     /// Whether it keeps count of the distance that remains by itself.
     pub reckoning: bool,
     /// The tick on which it thinks again in any case.
@@ -101,9 +101,8 @@ pub(super) fn stride(plan: &Plan, motion: &mut AgentMotion, at: Vec2, contact: &
     motion.stall += limit;
 
     // It slows behind those in its way, so that pressure does not build up through a crowd, and
-    // steps round them. If they are dead ahead it leans to the side with more room, so that a crowd
-    // takes a corner in many lanes; with room on both, to its right.
-    let lean = if plan.roomier == 0 { 0.15 } else { 0.35 * f32::from(plan.roomier) };
+    // steps round them: to the side that it leans to, if they are dead ahead.
+    let lean = f32::from(plan.lean) * 0.01;
     let dodge = -plan.facing.perp() * within((contact.left + lean * contact.ahead) * 3.0, -0.45, 0.45) * limit;
     let yielding = if plan.pushable { slice.yielding } else { 0.0 };
     let mut offset =

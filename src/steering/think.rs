@@ -1,5 +1,7 @@
 //! An agent's decisions: where to head from the tile that it is on.
 
+use std::cmp::Ordering;
+
 use bevy::prelude::*;
 
 use super::{
@@ -28,7 +30,10 @@ use crate::{
 const LEEWAY: f32 = 2.9;
 /// With others so much [in its way](Contact::ahead), an agent looks for room to pass.
 const HINDERED: f32 = 0.1;
-/// An agent that is not going anywhere weighs this part of its mass, and so gives way.
+/// How far an agent [leans](Plan::lean) as a rule, and toward room.
+const KEEP_RIGHT: i8 = 15;
+const SEEK_ROOM: i8 = 35;
+/// An agent that is not going anywhere, or only keeps its distance, weighs this part of its mass, and so gives way.
 const IDLE_MASS: f32 = 0.25;
 
 /// What comes of thinking. Points are in tiles.
@@ -60,11 +65,8 @@ pub(super) fn think(stage: &Stage, walker: &mut Walker, at: Vec2, contact: Conta
     }
     let mover = Mover { profile: walker.agent.profile, size: walker.plan.size };
     let (mut ground, mut patches) = (stage.grid.solid_ground(mover), None);
-    let ignore = walker
-        .path
-        .as_ref()
-        .and_then(|(order, _)| order.options.ignore)
-        .or(walker.is_obstacle.then_some(walker.entity));
+    let own = walker.is_obstacle.then_some(walker.entity);
+    let ignore = walker.path.as_ref().map_or(own, |(order, _)| order.options_for(own).ignore);
     if ignore.is_some() {
         let patches: &mut Patches = patches.insert(Patches::default());
         patches.reset(ground, Exceptions { ignore, closed: None });
@@ -72,6 +74,9 @@ pub(super) fn think(stage: &Stage, walker: &mut Walker, at: Vec2, contact: Conta
     }
     let mut thought = Thought { stage, status: *walker.status, walker, ground, mover, contact, at };
     let (outcome, status) = (thought.run(slice), thought.status);
+    if std::mem::take(&mut thought.walker.mind.reordered) && status == *thought.walker.status {
+        thought.report_outcome();
+    }
     if std::mem::replace(walker.status, status) != status || status == AgentStatus::Waiting {
         stage.note_unrest();
     }
@@ -82,11 +87,12 @@ pub(super) fn think(stage: &Stage, walker: &mut Walker, at: Vec2, contact: Conta
     *walker.body = Body {
         at,
         radius: within(plan.radius, 1e-3, 1e3),
-        mass: within(agent.mass * if plan.active { 1.0 } else { IDLE_MASS }, 1e-9, 1e9),
+        mass: within(agent.mass * if plan.active && walker.keep.is_none() { 1.0 } else { IDLE_MASS }, 1e-9, 1e9),
         layers: agent.layers,
         avoids: agent.avoids,
         facing: plan.facing,
-        party: party | u32::from(party != 0 && status == AgentStatus::Arrived),
+        // One that keeps its distance is not at the goal, and must not be taken for the crowd there.
+        party: party | u32::from(party != 0 && status == AgentStatus::Arrived && walker.keep.is_none()),
         place: walker.body.place,
     };
     outcome
@@ -132,7 +138,7 @@ impl Thought<'_, '_> {
             facing: Vec2::ZERO,
             speed: top_speed.min(1e9),
             top_speed,
-            roomier: 0,
+            lean: KEEP_RIGHT,
             reckoning: false,
             ..old
         };
@@ -145,7 +151,7 @@ impl Thought<'_, '_> {
                     plan.speed = plan.speed.min((1.8 * plan.acceleration * gap).sqrt()).min(gap / slice.seconds);
                 }
                 if self.contact.ahead > HINDERED {
-                    plan.roomier = self.roomier_side(plan.facing);
+                    plan.lean = self.lean(plan.facing);
                 }
                 // In the open, with its aim far off, the next few tiles would tell it nothing new.
                 if aim.distance_squared(self.at) > 64.0 && self.walker.keep.is_none() {
@@ -172,14 +178,20 @@ impl Thought<'_, '_> {
         Outcome::Planned
     }
 
-    /// Looks at a near and a far tile to either side of its way.
-    fn roomier_side(&self, facing: Vec2) -> i8 {
+    /// Toward the side with fewer walls, so that a crowd takes a corner in many lanes.
+    fn lean(&self, facing: Vec2) -> i8 {
         let is_open = |offset: Vec2| {
             let tile = floor(self.at + offset);
             i8::from(self.ground.board(self.ground.slot_near(self.walker.mind.slot, tile)).is_open(tile))
         };
         let room = |side: Vec2| [3.0, 8.0].map(|far| is_open((facing + side * 0.6) * far)).iter().sum::<i8>();
-        (room(-facing.perp()) - room(facing.perp())).signum()
+        let (right, left) = (room(-facing.perp()), room(facing.perp()));
+        match right.cmp(&left) {
+            // Before a wall that it means to break, a crowd would drift along it.
+            Ordering::Equal if right < 2 && self.stage.grid.profile(self.mover.profile).breaks() => 0,
+            Ordering::Equal => KEEP_RIGHT,
+            order => SEEK_ROOM * order as i8,
+        }
     }
 
     /// Heads out of the closed tile that it was built over on, or thrown into.
@@ -236,7 +248,7 @@ impl Thought<'_, '_> {
                 .map_or(Some(tile), |entry| follow::read_field(stage.grid, &entry.field, tile, extras, motion, mind));
             let failure = missing.zip(entry).and_then(|(tile, entry)| entry.field.failure(tile));
             if let Some(tile) = missing.filter(|_| failure.is_none()) {
-                stage.report((walker.body.place, walker.entity), Report::Wants(goal, self.mover, tile));
+                stage.report(walker.body, walker.entity, Report::Wants(goal, self.mover, tile));
             }
             if entry.is_none() || mind.arrow.is_none() {
                 // A failure stands while the field tries again.
@@ -250,6 +262,6 @@ impl Thought<'_, '_> {
     }
 
     pub fn report(&self, report: Report) {
-        self.stage.report((self.walker.body.place, self.walker.entity), report);
+        self.stage.report(self.walker.body, self.walker.entity, report);
     }
 }

@@ -158,9 +158,9 @@ impl<'a> Troop<'a> {
 /// Calls `work` with all the agents.
 pub(super) fn with_troops(walkers: &mut Query<Walkers>, work: impl FnOnce(&mut [Troop])) {
     let Ok(tables) = walkers.contiguous_iter_mut() else { return with_troops_of_one(walkers, work) };
-    let mut tables: Vec<_> = tables.map(Table::new).collect();
+    let mut tables: Vec<_> = tables.map(WholeTable::new).collect();
     let mut troops = Vec::new();
-    for Table { whole, transform_ticks, status_ticks } in &mut tables {
+    for WholeTable { whole, transform_ticks, status_ticks } in &mut tables {
         (whole.transforms_changed, whole.statuses_changed) =
             (transform_ticks.changed_mut(), status_ticks.changed_mut());
         troops.extend(std::iter::from_fn(|| whole.split_off()));
@@ -169,13 +169,13 @@ pub(super) fn with_troops(walkers: &mut Query<Walkers>, work: impl FnOnce(&mut [
 }
 
 /// A whole table. Its ticks can only be borrowed, and so are kept beside it.
-struct Table<'a> {
+struct WholeTable<'a> {
     whole: Troop<'a>,
     transform_ticks: ContiguousComponentTicksMut<'a>,
     status_ticks: ContiguousComponentTicksMut<'a>,
 }
 
-impl<'a> Table<'a> {
+impl<'a> WholeTable<'a> {
     fn new(table: WalkersContiguousItem<'a, '_>) -> Self {
         let (transforms, transform_ticks) = ContiguousMut::bypass_change_detection_split(table.transform);
         let (statuses, status_ticks) = ContiguousMut::bypass_change_detection_split(table.status);

@@ -15,7 +15,7 @@
 //! despawned. Hidden tiles count, so a collision layer need not be drawn.
 //!
 //! - **The mapping is set for you.** If no tilemap lines up with the grid, the grid's
-//!   [`TileMapping`](crate::TileMapping) is laid over the lowest. Size agents to match, with
+//!   [`TileMapping`](crate::TileMapping) is laid over the lowest that gives a terrain. Size agents to match, with
 //!   [`Agent::for_tile_size`](crate::Agent::for_tile_size).
 //! - **Shapes.** Square, oblong and isometric maps (diamond or staggered) work, under any transform
 //!   that keeps them in the grid's plane. A hexagonal one is left out with a warning, as is one whose
@@ -70,6 +70,10 @@ impl NavTilemap {
     fn assign(mut self, terrain: Option<Terrain>, textures: impl IntoIterator<Item = u32>) -> Self {
         self.textures.extend(textures.into_iter().take(1 << 16).map(|texture| (texture, terrain)));
         self
+    }
+
+    fn gives_terrain(&self) -> bool {
+        self.others.is_some() || self.textures.values().any(Option::is_some)
     }
 
     fn terrain(&self, texture: u32) -> Option<Terrain> {

@@ -5,7 +5,7 @@ use bevy_ecs_tilemap::prelude::{
     IsoCoordSystem, TilePos, TilemapAnchor, TilemapGridSize, TilemapSize, TilemapTileSize, TilemapType,
 };
 
-use crate::grid::{InvalidMappingError, NavGrid, TileMapping, floor};
+use crate::grid::{GridPlane, InvalidMappingError, NavGrid, TileMapping, floor};
 
 /// Why a tilemap cannot be mirrored.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
@@ -55,15 +55,15 @@ impl Lattice {
             TilemapType::Isometric(_) => (vec2(grid_size.x, -grid_size.y) / 2.0, Vec2::from(grid_size) / 2.0),
             TilemapType::Hexagon(_) => return Err(Refusal::Hexagonal),
         };
-        // An anchor cannot be worked out for a map of no tiles.
-        let size = TilemapSize::new(size.x.max(1), size.y.max(1));
+        // An anchor cannot be worked out for a map of no tiles, or of billions.
+        let size = TilemapSize::from(UVec2::from(*size).clamp(UVec2::ONE, UVec2::splat(1 << 24)));
         let center =
             TilePos::new(0, 0).center_in_world(&size, grid_size, tile_size, kind, &anchor.copied().unwrap_or_default());
         let corner = transform.transform_point((center - (x + y) / 2.0).extend(0.0));
         let [x, y] = [x, y].map(|axis| grid.position(transform.affine().transform_vector3(axis.extend(0.0))));
         Ok(Self {
             mapping: TileMapping::from_axes(x, y, grid.translation(grid.position(corner)), grid.plane())?,
-            z: transform.translation().dot(transform.back().into()),
+            z: if grid.plane() == GridPlane::XY { corner.z } else { corner.y },
             staggered: *kind == TilemapType::Isometric(IsoCoordSystem::Staggered),
         })
     }

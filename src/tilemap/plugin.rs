@@ -3,6 +3,7 @@
 use bevy::{
     ecs::{
         entity::{EntityHashMap, EntityHashSet},
+        entity_disabling::Disabled,
         query::ROQueryItem,
     },
     prelude::*,
@@ -16,7 +17,7 @@ use super::{
 };
 use crate::{
     complaints::Complaints,
-    grid::{NavGrid, Revision, Whereabouts},
+    grid::{NavGrid, Revision, Whereabouts, plugin::place_obstacles},
     schedule::{StampedeSystems, Tick},
 };
 
@@ -27,8 +28,12 @@ impl Plugin for MirrorPlugin {
         app.init_resource::<Layers>()
             .init_resource::<Stacks>()
             .register_type::<(NavTilemap, NavTile)>()
-            .add_observer(note_removal)
-            .add_systems(self.0, (follow_tilemaps, follow_tiles).chain().before(StampedeSystems::Obstacles));
+            .add_observer(note::<Remove, (TilePos, TilemapId, TileTextureIndex, NavTile, Disabled)>)
+            .add_observer(note::<Add, Disabled>)
+            .add_systems(
+                self.0,
+                (follow_tilemaps, follow_tiles).chain().before(place_obstacles).in_set(StampedeSystems::Obstacles),
+            );
     }
 }
 
@@ -38,13 +43,13 @@ struct Layers {
     current: EntityHashMap<(Placement, NavTilemap)>,
     /// Tilemaps that have come, gone or changed.
     changed: EntityHashSet,
-    /// Tiles that have lost a component.
+    /// Tiles that have lost a component, or been disabled or enabled.
     stripped: Vec<Entity>,
 }
 
-fn note_removal(removed: On<Remove, (TilePos, TilemapId, TileTextureIndex, NavTile)>, mut layers: ResMut<Layers>) {
+fn note<E: EntityEvent, B: Bundle>(event: On<E, B>, mut layers: ResMut<Layers>) {
     if !layers.current.is_empty() {
-        layers.stripped.push(removed.entity);
+        layers.stripped.push(event.event_target());
     }
 }
 
@@ -58,7 +63,11 @@ fn follow_tilemaps(
         Some((entity, rule, Lattice::new(&shape, whereabouts.transform(entity).unwrap_or_default(), &grid.mapping)))
     });
     let found: Vec<_> = found.collect();
-    let lattices = || found.iter().filter_map(|(.., lattice)| lattice.ok());
+    // Decoration has a say only where there is nothing else.
+    let has_ground = found.iter().any(|(_, rule, _)| rule.gives_terrain());
+    let lattices = || {
+        found.iter().filter(|(_, rule, _)| rule.gives_terrain() || !has_ground).filter_map(|(.., lattice)| lattice.ok())
+    };
     if !lattices().any(|lattice| lattice.lines_up_with(&grid.mapping))
         && let Some(lowest) = lattices().min_by(|a, b| a.z.total_cmp(&b.z))
     {
@@ -102,11 +111,10 @@ fn follow_tiles(
         changed.clear();
     }
     touched.iter().for_each(|tile| stacks.set(tile.0, cover(tile)));
-    if !grid.log.knows(*seen) {
-        stacks.restore(&grid);
+    if std::mem::replace(&mut *seen, grid.birth) != grid.birth {
+        stacks.start_over();
     }
     if stacks.has_changes() {
         stacks.write(&mut grid);
     }
-    *seen = grid.revision();
 }

@@ -53,10 +53,10 @@ impl Stacks {
         }
     }
 
-    /// Has the tiles that a grid lacks written again, for a grid that may have been replaced.
-    pub fn restore(&mut self, grid: &NavGrid) {
-        let lacking: Vec<_> = self.stacks.keys().copied().filter(|tile| grid.terrain(*tile) == Terrain::VOID).collect();
-        lacking.into_iter().for_each(|tile| self.touch(tile));
+    /// Has all tiles written to a new grid, and none taken off it.
+    pub fn start_over(&mut self) {
+        self.changed.clear();
+        self.stacks.keys().for_each(|tile| self.changed.entry(chunk_of(*tile)).or_default().push(*tile));
     }
 
     pub fn has_changes(&self) -> bool {
@@ -73,7 +73,7 @@ impl Stacks {
             points(area).for_each(|tile| terrain[cell(tile)] = grid.terrain(tile));
             tiles.iter().for_each(|tile| terrain[cell(*tile)] = self.top(*tile));
             grid.fill_with(area, |tile| terrain[cell(tile)]);
-            if points(tiles_of(chunk)).all(|tile| grid.terrain(tile) == Terrain::VOID) {
+            if points(tiles_of(chunk)).all(|tile| grid.terrain(tile) == Terrain::VOID && !grid.is_blocked(tile)) {
                 grid.unload_chunk(chunk);
             }
         }

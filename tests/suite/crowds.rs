@@ -111,6 +111,70 @@ fn a_crowd_that_has_arrived_follows_its_goal() {
 }
 
 #[test]
+fn the_back_ranks_step_up_when_the_front_is_gone() {
+    for by in BOTH {
+        let mut game = Game::new(plain(60, 40));
+        let (mut agents, goal) = (block(&mut game, IRect::new(5, 15, 16, 24)), center(40, 20));
+        send(&mut game, by, &agents, goal);
+        game.arrive(&agents, 1000);
+        game.run(300);
+        agents.sort_by(|a, b| game.at(*a).distance(goal).total_cmp(&game.at(*b).distance(goal)));
+        agents.drain(..105).for_each(|fallen| game.entity(fallen).despawn());
+        assert!(places(&game, &agents).iter().all(|place| place.distance(goal) > 3.5));
+        game.run(1000);
+        assert!(
+            places(&game, &agents).iter().all(|place| place.distance(goal) < 3.0),
+            "{by:?} {:?}",
+            places(&game, &agents)
+        );
+        assert!(agents.iter().all(|agent| game.status(*agent) == AgentStatus::Arrived));
+    }
+}
+
+#[test]
+fn an_archer_at_its_range_is_not_the_crowd_at_the_goal() {
+    let mut game = Game::new(plain(40, 1));
+    let goal = game.spawn(FlowGoal::at(center(5, 0)));
+    let archer = game.spawn((on(15, 0), FollowFlow(goal), KeepDistance { min: 5.0, max: 7.0 }));
+    game.arrive(&[archer], 200);
+    let swordsman = game.spawn((on(25, 0), FollowFlow(goal)));
+    game.arrive(&[swordsman], 900);
+    assert_eq!(game.tile(swordsman), ivec2(5, 0));
+}
+
+/// A plain that a breakable wall cuts in two.
+fn besieged() -> Game {
+    let mut game = Game::new(plain(40, 60));
+    game.grid_mut().set_profile(ProfileId::DEFAULT, Profile::default().breaking());
+    (0..60).for_each(|y| _ = game.spawn((Obstacle::square(1).breakable(10.0), on(18, y))));
+    game
+}
+
+#[test]
+fn an_archer_breaks_no_wall_to_back_away() {
+    let mut game = besieged();
+    let goal = game.spawn(FlowGoal::at(center(14, 30)));
+    let archer = game.spawn((on(16, 30), FollowFlow(goal), KeepDistance { min: 5.0, max: 7.0 }));
+    game.arrive(&[archer], 200);
+    assert!(game.heard::<Obstructed>().is_empty() && game.at(archer).distance(center(14, 30)) > 4.0);
+}
+
+#[test]
+fn a_crowd_before_a_wall_stays_before_it() {
+    for by in BOTH {
+        let mut game = besieged();
+        let agents = block(&mut game, IRect::new(25, 28, 28, 32));
+        send(&mut game, by, &agents, center(5, 30));
+        game.run(2000);
+        assert!(
+            places(&game, &agents).iter().all(|place| (place.y - 30.5).abs() < 9.0),
+            "{by:?} {:?}",
+            places(&game, &agents)
+        );
+    }
+}
+
+#[test]
 fn a_packed_crowd_keeps_up_with_a_goal_that_creeps_away() {
     for by in BOTH {
         let mut game = Game::new(plain(100, 60));

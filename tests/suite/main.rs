@@ -8,6 +8,7 @@ mod grid;
 mod harness;
 mod hostile;
 mod influence;
+mod lifecycle;
 mod maps;
 mod model;
 mod properties;

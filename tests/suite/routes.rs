@@ -317,8 +317,9 @@ fn a_system_can_call_directly() {
         (
             route.map(|route| route.cost),
             navigator.can_reach(ONE, IVec2::ZERO, ivec2(2, 0)),
+            navigator.terrain_connects(ONE, IVec2::ZERO, IVec2::Y),
             navigator.range(default(), 9.0).len(),
         )
     };
-    assert_eq!(game.world_mut().run_system_cached(ask).unwrap(), (Ok(1.0), false, 2));
+    assert_eq!(game.world_mut().run_system_cached(ask).unwrap(), (Ok(1.0), false, true, 2));
 }

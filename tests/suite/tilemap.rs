@@ -88,6 +88,44 @@ fn the_grid_follows_tiles_layers_and_rules() {
 }
 
 #[test]
+fn a_map_that_goes_takes_only_its_own_terrain() {
+    for replaced in [false, true] {
+        let mut game = Game::new(default());
+        let map = game.spawn((rule(), tilemap(TilemapType::Square, default())));
+        game.spawn((tile(map, 0, 0, 1), ChildOf(map)));
+        game.grid_mut().set_blocked(IVec2::X, true);
+        game.update();
+        game.entity(map).despawn();
+        if replaced {
+            game.insert_resource(plain(9, 9));
+        }
+        game.update();
+        let expected = if replaced { (Terrain::LAND, false) } else { (Terrain::VOID, true) };
+        assert_eq!((game.grid().terrain(IVec2::ZERO), game.grid().is_blocked(IVec2::X)), expected);
+    }
+}
+
+#[test]
+fn a_backdrop_does_not_set_the_mapping_and_flat_or_flipped_layers_keep_their_order() {
+    for turn in [
+        Transform::from_scale(vec3(1.0, 1.0, 0.0)),
+        Transform::from_rotation(Quat::from_rotation_x(std::f32::consts::PI)),
+    ] {
+        let mut game = Game::new(default());
+        game.spawn((
+            NavTilemap::default(),
+            tilemap(TilemapType::Square, Transform::from_xyz(0.0, 0.0, -9.0).with_scale(Vec3::splat(4.0))),
+        ));
+        for (z, texture) in [(2.0, 1), (1.0, 0)] {
+            let map = game.spawn((rule(), tilemap(TilemapType::Square, turn.with_translation(Vec3::Z * z))));
+            game.spawn(tile(map, 0, 0, texture));
+        }
+        game.update();
+        assert_eq!(game.grid().terrain(IVec2::ZERO), Terrain::WATER);
+    }
+}
+
+#[test]
 fn an_agent_waits_for_its_map_and_crosses_from_one_tilemap_to_the_next() {
     let mut game = Game::new(default());
     let agent = game.spawn((Agent::for_tile_size(32.0), MoveTo::point(vec2(60.0 * 32.0, 0.0))));

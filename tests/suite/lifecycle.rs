@@ -1,0 +1,125 @@
+//! Entities that are pooled, orders that come and go, and grids that do.
+
+use bevy::{ecs::entity_disabling::Disabled, prelude::*};
+use bevy_stampede::prelude::*;
+
+use crate::{
+    agents::{BOTH, By, send},
+    harness::*,
+};
+
+#[test]
+fn an_agent_goes_on_when_it_is_enabled_whenever_it_was_disabled() {
+    for (by, after, alone) in
+        BOTH.into_iter().flat_map(|by| [(by, 0, false), (by, 1, true), (by, 30, true), (by, 30, false)])
+    {
+        let mut game = Game::new(plain(200, 20));
+        game.settings().search_budget = 30;
+        let agent = game.spawn((Agent::default(), on(2, 4)));
+        if !alone {
+            game.spawn((on(2, 18), MoveTo::point(center(190, 18))));
+        }
+        send(&mut game, by, &[agent], center(30, 4));
+        game.run(after);
+        game.entity(agent).insert(Disabled);
+        let stopped = game.tile(agent);
+        game.grid_mut().fill(IRect::new(stopped.x + 1, 0, stopped.x + 1, 9), Terrain::WATER);
+        game.run(100);
+        assert!(game.tile(agent) == stopped && game.world().resource::<Crowd>().len() == usize::from(!alone));
+        game.entity(agent).remove::<Disabled>();
+        game.arrive(&[agent], 600);
+    }
+}
+
+#[test]
+fn obstacles_sources_and_goals_count_only_while_enabled() {
+    let mut game = Game::new(plain(40, 20));
+    let thing = game.spawn((Obstacle::square(1), InfluenceSource::new(5.0), FlowGoal::default(), on(30, 4), Disabled));
+    let agent = game.spawn((on(2, 4), FollowFlow(thing)));
+    for enabled in [false, true, false, true] {
+        let mut entity = game.entity(thing);
+        if enabled {
+            entity.remove::<Disabled>()
+        } else {
+            entity.insert(Disabled)
+        };
+        game.run(40);
+        let felt = game.world().resource::<InfluenceMaps>().get(default()).value(ivec2(30, 4)) > 0.0;
+        assert_eq!([!game.grid().is_open(ONE, ivec2(30, 4)), felt], [enabled; 2]);
+        let expected = if enabled { AgentStatus::Moving } else { AgentStatus::Unreachable(NoRoute::GoalGone) };
+        assert_eq!(game.status(agent), expected);
+    }
+}
+
+#[test]
+fn an_order_counts_from_the_next_tick() {
+    for (by, wait) in BOTH.into_iter().flat_map(|by| (40..56).map(move |wait| (by, wait))) {
+        let mut game = Game::new(plain(90, 20));
+        let agent = game.spawn((Agent::default(), on(2, 4)));
+        game.run(wait);
+        send(&mut game, by, &[agent], center(80, 4));
+        game.run(3);
+        assert_eq!(game.status(agent), AgentStatus::Moving, "{by:?}");
+        game.run(wait);
+        game.entity(agent).remove::<(MoveTo, FollowFlow)>();
+        game.update();
+        assert_eq!(game.status(agent), AgentStatus::Idle, "{by:?}");
+    }
+}
+
+#[test]
+fn of_two_orders_in_one_bundle_one_stays() {
+    let mut game = Game::new(plain(40, 20));
+    let goal = game.spawn(FlowGoal::at(center(9, 9)));
+    let agent = game.spawn((MoveTo::point(center(9, 9)), FollowFlow(goal)));
+    game.arrive(&[agent], 200);
+    assert_ne!(game.has::<MoveTo>(agent), game.has::<FollowFlow>(agent));
+}
+
+#[test]
+fn all_waits_while_there_is_no_grid() {
+    let mut game = Game::new(plain(40, 20));
+    game.add_observer(|_: On<PathFound>, mut commands: Commands, mut done: Local<bool>| {
+        if !std::mem::replace(&mut done, true) {
+            commands.remove_resource::<NavGrid>();
+        }
+    });
+    let askers = [5, 6].map(|y| game.spawn(PathRequest::new(center(1, 1), center(30, y))));
+    game.run(5);
+    assert_eq!(game.heard::<PathFound>().len(), 1);
+    game.insert_resource(plain(40, 20));
+    game.run(2);
+    assert!(askers.iter().all(|asker| game.has::<Path>(*asker)));
+}
+
+#[test]
+fn an_order_that_is_repeated_ends_in_one_more_event() {
+    for (by, to) in BOTH.into_iter().flat_map(|by| [(by, center(9, 4)), (by, center(9, 25))]) {
+        let mut game = Game::new(plain(40, 20));
+        let (agent, goal) = (game.spawn(on(2, 4)), game.spawn(FlowGoal::at(to)));
+        for orders in 1..4 {
+            let mut entity = game.entity(agent);
+            if by == By::Path {
+                entity.insert(MoveTo::point(to))
+            } else {
+                entity.insert(FollowFlow(goal))
+            };
+            game.run(150);
+            let expected = if to.y < 20.0 { [orders, 0] } else { [0, orders] };
+            assert_eq!([game.heard::<Arrived>().len(), game.heard::<MoveFailed>().len()], expected, "{by:?}");
+        }
+    }
+}
+
+#[test]
+fn a_cleared_grid_keeps_its_rules_and_its_obstacles() {
+    let mut game = Game::new(plain(40, 20));
+    let link = game.grid_mut().add_link(Link::two_way(IVec2::ZERO, IVec2::ONE, 1.0)).unwrap();
+    game.spawn((Obstacle::square(1), on(3, 3)));
+    game.update();
+    game.grid_mut().clear();
+    assert_eq!((game.grid().loaded_chunks().count(), game.grid().link(link)), (0, None));
+    game.grid_mut().fill(IRect::new(0, 0, 9, 9), SWAMP);
+    game.update();
+    assert_eq!([2, 3].map(|n| game.grid().cost(ONE, IVec2::splat(n))), [Some(10.0), None]);
+}
