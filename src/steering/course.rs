@@ -1,19 +1,19 @@
 //! The path that an agent is on, and how far along it is.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::Hash;
 
 use bevy::prelude::*;
 
 use super::follow::{Intent, Next};
 use crate::{
     grid::{Ground, Revision, floor},
-    hash::Hasher,
     search::{Barrier, Goal, NoRoute, Route, RouteQuery},
 };
 
 /// A number that agents with the same goal share. It is even, and never zero.
 pub(super) fn party(goal: impl Hash) -> u32 {
-    (Hasher::default().hash_one(goal) >> 32) as u32 & !1 | 2
+    // The crate's usual hasher has only 32 bits on the web.
+    (fxhash::hash64(&goal) >> 32) as u32 & !1 | 2
 }
 
 /// Why an agent wants another path. Later ones are more pressing.
