@@ -29,7 +29,8 @@ impl TileSet {
     }
 
     pub fn insert(&mut self, tile: IVec2) {
-        self.add(chunk_of(tile), Bits::single(tile));
+        let entry = self.0.entry(chunk_of(tile), Bits::default);
+        self.0[entry].insert(tile);
     }
 
     pub fn in_chunk(&self, chunk: IVec2) -> &Bits {

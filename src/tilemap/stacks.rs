@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use crate::{
     grid::{
-        NavGrid, chunk_of,
-        coords::{cell, points, row_major, single},
+        NavGrid, TileSet, chunk_of,
+        coords::{cell, points, row_major},
         tiles_of,
     },
     hash::Map,
@@ -21,13 +21,15 @@ pub(super) struct Cover {
     pub terrain: Terrain,
 }
 
+/// For each tile of a chunk, the entities on it, oldest first.
+type Page = [SmallVec<[Entity; 1]>; 1024];
+
 #[derive(Resource, Default)]
 pub(super) struct Stacks {
     covers: EntityHashMap<Cover>,
-    /// Oldest first.
-    stacks: Map<IVec2, SmallVec<[Entity; 2]>>,
-    /// By chunk, the tiles whose stacks have changed.
-    changed: Map<IVec2, Vec<IVec2>>,
+    pages: Map<IVec2, Box<Page>>,
+    /// The tiles whose stacks have changed.
+    changed: TileSet,
 }
 
 impl Stacks {
@@ -36,27 +38,17 @@ impl Stacks {
             Some(cover) => self.covers.insert(entity, cover),
             None => self.covers.remove(&entity),
         };
-        if old == cover {
-            return;
-        }
-        if let Some(Cover { tile, .. }) = old {
-            let stack = self.stacks.entry(tile).or_default();
-            stack.retain(|other| *other != entity);
-            if stack.is_empty() {
-                self.stacks.remove(&tile);
-            }
-            self.touch(tile);
-        }
-        if let Some(Cover { tile, .. }) = cover {
-            self.stacks.entry(tile).or_default().push(entity);
-            self.touch(tile);
+        if old != cover {
+            old.inspect(|old| self.stack_mut(old.tile).retain(|other| *other != entity));
+            cover.inspect(|cover| self.stack_mut(cover.tile).push(entity));
         }
     }
 
     /// Has all tiles written to a new grid, and none taken off it.
     pub fn start_over(&mut self) {
+        self.pages.retain(|_, page| !page.iter().all(SmallVec::is_empty));
         self.changed.clear();
-        self.stacks.keys().for_each(|tile| self.changed.entry(chunk_of(*tile)).or_default().push(*tile));
+        self.covers.values().for_each(|cover| self.changed.insert(cover.tile));
     }
 
     pub fn has_changes(&self) -> bool {
@@ -65,26 +57,35 @@ impl Stacks {
 
     /// Writes the tiles that have changed, in one edit for each chunk. It leaves all others alone.
     pub fn write(&mut self, grid: &mut NavGrid) {
-        let mut changed: Vec<_> = self.changed.drain().collect();
+        let all = std::mem::take(&mut self.changed);
+        let mut changed: Vec<_> = all.chunks().collect();
         changed.sort_unstable_by_key(|(chunk, _)| row_major(chunk));
         for (chunk, tiles) in changed {
-            let area = tiles.iter().copied().map(single).fold(IRect::EMPTY, |area, tile| area.union(tile));
+            let (page, corner) = (&self.pages[&chunk], tiles_of(chunk).min);
+            let area = tiles.tiles().fold(IRect::EMPTY, |area, offset| area.union_point(corner + offset));
             let mut terrain = [Terrain::VOID; 1024];
-            points(area).for_each(|tile| terrain[cell(tile)] = grid.terrain(tile));
-            tiles.iter().for_each(|tile| terrain[cell(*tile)] = self.top(*tile));
+            for tile in points(area) {
+                terrain[cell(tile)] =
+                    if tiles.contains(tile) { self.top(&page[cell(tile)]) } else { grid.terrain(tile) };
+            }
             grid.fill_with(area, |tile| terrain[cell(tile)]);
-            if points(tiles_of(chunk)).all(|tile| grid.terrain(tile) == Terrain::VOID && !grid.is_blocked(tile)) {
-                grid.unload_chunk(chunk);
+            if page.iter().all(SmallVec::is_empty) {
+                self.pages.remove(&chunk);
+                if points(tiles_of(chunk)).all(|tile| grid.terrain(tile) == Terrain::VOID && !grid.is_blocked(tile)) {
+                    grid.unload_chunk(chunk);
+                }
             }
         }
     }
 
-    fn top(&self, tile: IVec2) -> Terrain {
-        let covers = self.stacks.get(&tile).into_iter().flatten().map(|entity| self.covers[entity]);
+    fn top(&self, stack: &[Entity]) -> Terrain {
+        let covers = stack.iter().map(|entity| self.covers[entity]);
         covers.max_by(|a, b| a.z.total_cmp(&b.z)).map_or(Terrain::VOID, |cover| cover.terrain)
     }
 
-    fn touch(&mut self, tile: IVec2) {
-        self.changed.entry(chunk_of(tile)).or_default().push(tile);
+    fn stack_mut(&mut self, tile: IVec2) -> &mut SmallVec<[Entity; 1]> {
+        self.changed.insert(tile);
+        &mut self.pages.entry(chunk_of(tile)).or_insert_with(|| Box::new(std::array::from_fn(|_| default())))
+            [cell(tile)]
     }
 }

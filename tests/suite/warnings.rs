@@ -1,37 +1,42 @@
 //! What has no caller to return an error to is logged, once.
 
-use std::sync::{Arc, Mutex};
+use std::{cell::RefCell, io, sync::Once};
 
 use bevy::{
     ecs::schedule::SingleThreadedExecutor,
-    log::{Level, tracing, tracing_subscriber},
+    log::{Level, tracing_subscriber},
     prelude::*,
 };
 use bevy_stampede::{maps::Lakes, prelude::*};
 
 use crate::harness::*;
 
-#[derive(Clone, Default)]
-struct Log(Arc<Mutex<Vec<u8>>>);
+thread_local! {
+    static LOG: RefCell<Vec<u8>> = RefCell::default();
+}
 
-impl std::io::Write for Log {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.0.lock().unwrap().write(bytes)
+/// Keeps each thread's log apart, and so each test's.
+struct ThreadLog;
+
+impl io::Write for ThreadLog {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        LOG.with_borrow_mut(|log| log.write(bytes))
     }
 
-    fn flush(&mut self) -> std::io::Result<()> {
+    fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
 }
 
 /// The warnings that a game gives while it is played.
 pub fn warnings(mut game: Game, play: impl FnOnce(&mut Game)) -> Vec<String> {
-    // The log is caught on this thread only.
+    // A subscriber for one thread would miss warnings that another thread has found nobody to hear.
+    static SUBSCRIBE: Once = Once::new();
+    SUBSCRIBE.call_once(|| tracing_subscriber::fmt().with_max_level(Level::WARN).with_writer(|| ThreadLog).init());
     game.edit_schedule(PostUpdate, |schedule| _ = schedule.set_executor(SingleThreadedExecutor::new()));
-    let (log, format) = (Log::default(), tracing_subscriber::fmt().with_max_level(Level::WARN));
-    let writer = log.clone();
-    tracing::subscriber::with_default(format.with_writer(move || writer.clone()).finish(), || play(&mut game));
-    String::from_utf8_lossy(&log.0.lock().unwrap()).lines().map(String::from).collect()
+    LOG.take();
+    play(&mut game);
+    String::from_utf8_lossy(&LOG.take()).lines().map(String::from).collect()
 }
 
 #[test]
