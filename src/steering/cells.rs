@@ -26,7 +26,7 @@ impl Cells {
     pub fn new(size: f32, bounds: Rect, points: usize) -> Self {
         let extent = (bounds.size() / size + 4.0).as_uvec2();
         let needed = u64::from(extent.x) * u64::from(extent.y);
-        let count = needed.min(3 * points as u64 + 64).next_power_of_two() as u32;
+        let count = needed.min(points as u64 * 5 / 4 + 64).next_power_of_two() as u32;
         let stride = if needed <= count.into() { extent.x } else { (count.isqrt() * 7 / 8) | 1 };
         Self { per_tile: 1.0 / size, origin: bounds.min - size, stride, count }
     }

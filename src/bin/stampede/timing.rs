@@ -3,6 +3,7 @@
 use bevy::{
     app::ScheduleRunnerPlugin,
     camera::RenderTarget,
+    diagnostic::{Diagnostic, DiagnosticsStore},
     prelude::*,
     render::{
         render_resource::{PollType, TextureFormat},
@@ -10,6 +11,7 @@ use bevy::{
     },
     time::TimeUpdateStrategy,
 };
+use bevy_stampede::{StampedeSystems, diagnostics::StampedeDiagnosticsPlugin};
 
 /// Draws to a texture at 60 simulated frames a second, and after `frames` prints how long the
 /// second half of them took.
@@ -17,6 +19,7 @@ pub fn plugin(frames: usize) -> impl Plugin {
     let record = move |mut times: Local<Vec<std::time::Instant>>,
                        device: Res<RenderDevice>,
                        adapter: Res<RenderAdapterInfo>,
+                       diagnostics: Res<DiagnosticsStore>,
                        mut exit: MessageWriter<AppExit>| {
         // With no screen to wait for, the GPU's work would otherwise pile up unmeasured.
         _ = device.poll(PollType::wait_indefinitely());
@@ -25,7 +28,12 @@ pub fn plugin(frames: usize) -> impl Plugin {
             let mut lengths: Vec<_> = times[frames / 2..].windows(2).map(|ends| ends[1] - ends[0]).collect();
             lengths.sort();
             let [median, slow] = [50, 99].map(|percent| lengths[lengths.len() * percent / 100]);
-            println!("median frame {median:.2?}, 99th percentile {slow:.2?}, on {}", adapter.name);
+            let steering = diagnostics.get(&StampedeDiagnosticsPlugin::time(StampedeSystems::Steering));
+            let steering = steering.and_then(Diagnostic::average).unwrap_or(0.0);
+            println!(
+                "median frame {median:.2?} (steering {steering:.2}ms), 99th percentile {slow:.2?}, on {}",
+                adapter.name
+            );
             exit.write(AppExit::Success);
         }
     };
