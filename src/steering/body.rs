@@ -1,5 +1,7 @@
 //! An agent as others see it.
 
+use std::slice::ChunksMut;
+
 use bevy::prelude::*;
 
 /// Empty places before the first agent and after the last, for the widest vector to reach into.
@@ -17,8 +19,8 @@ pub(super) struct Body {
     pub avoids: u32,
     /// The even number that it shares with those that have its goal, plus one if it has arrived.
     pub party: u32,
-    /// Its place in the [`Crowd`](super::Crowd); an empty one if it was not counted.
-    pub place: u32,
+    /// Its number in the [`Crowd`](super::Crowd), counted from 1; 0 if it has none yet.
+    pub number: u32,
 }
 
 impl Body {
@@ -84,25 +86,39 @@ impl Columns {
         }
     }
 
-    /// Makes room for bodies up to the place `end`, and returns what puts one in its place.
-    #[inline(always)]
-    pub fn writer(&mut self, end: usize) -> impl FnMut(&Body) {
+    /// Makes room for so many bodies, and returns their places in batches.
+    pub fn batches(&mut self, count: usize, size: usize) -> Vec<Columns<&mut [f32], &mut [u32]>> {
+        fn split<T: Clone + Default>(column: &mut Vec<T>, count: usize, size: usize) -> ChunksMut<'_, T> {
+            column.truncate(MARGIN + count);
+            column.resize(MARGIN + count + MARGIN, T::default());
+            column[MARGIN..][..count].chunks_mut(size)
+        }
         let Self { at: [x, y], radius, mass, facing: [facing_x, facing_y], layers, avoids, party } = self;
-        let (x, y, radius, mass) = (sized(x, end), sized(y, end), sized(radius, end), sized(mass, end));
-        let (facing_x, facing_y) = (sized(facing_x, end), sized(facing_y, end));
-        let (layers, avoids, party) = (sized(layers, end), sized(avoids, end), sized(party, end));
-        move |body| {
-            let place = body.place as usize;
-            (x[place], y[place], radius[place], mass[place]) = (body.at.x, body.at.y, body.radius, body.mass);
+        let mut floats = [x, y, radius, mass, facing_x, facing_y].map(|column| split(column, count, size));
+        let mut words = [layers, avoids, party].map(|column| split(column, count, size));
+        let batch = |_| {
+            let [x, y, radius, mass, facing_x, facing_y] =
+                floats.each_mut().map(|column| column.next().unwrap_or_default());
+            let [layers, avoids, party] = words.each_mut().map(|column| column.next().unwrap_or_default());
+            Columns { at: [x, y], radius, mass, facing: [facing_x, facing_y], layers, avoids, party }
+        };
+        (0..count.div_ceil(size)).map(batch).collect()
+    }
+}
+
+impl Columns<&mut [f32], &mut [u32]> {
+    #[inline(always)]
+    pub fn fill<'a>(&mut self, body_at: impl Fn(usize) -> &'a Body) {
+        let Self { at: [x, y], radius, mass, facing: [facing_x, facing_y], layers, avoids, party } = self;
+        let all = ..x.len();
+        let (y, radius, mass, facing_x, facing_y) =
+            (&mut y[all], &mut radius[all], &mut mass[all], &mut facing_x[all], &mut facing_y[all]);
+        let (layers, avoids, party) = (&mut layers[all], &mut avoids[all], &mut party[all]);
+        for (place, x) in x.iter_mut().enumerate() {
+            let body = body_at(place);
+            (*x, y[place], radius[place], mass[place]) = (body.at.x, body.at.y, body.radius, body.mass);
             (facing_x[place], facing_y[place]) = body.facing.into();
             (layers[place], avoids[place], party[place]) = (body.layers, body.avoids, body.party);
         }
     }
-}
-
-#[inline(always)]
-fn sized<T: Clone + Default>(column: &mut Vec<T>, end: usize) -> &mut [T] {
-    column.truncate(end);
-    column.resize(end + MARGIN, T::default());
-    &mut column[..end]
 }

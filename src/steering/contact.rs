@@ -8,7 +8,8 @@ use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::{
     body::{Columns, MARGIN},
-    crowd::{Crowd, SENSE, Tier},
+    crowd::Crowd,
+    sorting::{SENSE, Tier},
 };
 use crate::parallel::in_batches;
 
@@ -262,7 +263,7 @@ mod tests {
                 };
                 let (mass, facing) = (dice.random_range(0.2..5.0), Vec2::from_angle(dice.random_range(0.0..6.3)));
                 let [layers, avoids, party] = [(); 3].map(|()| dice.random_range(1..4));
-                world.spawn((Agent::default(), Body { at, radius, mass, facing, layers, avoids, party, place: 0 }));
+                world.spawn((Agent::default(), Body { at, radius, mass, facing, layers, avoids, party, number: 0 }));
             }
         }
         let sort = |mut walkers: Query<Walkers>| {

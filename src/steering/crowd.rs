@@ -1,39 +1,16 @@
 //! Where all the agents are, sorted so that neighbours lie side by side in memory.
 
-use std::{ops::Range, slice::from_ref};
+use std::ops::Range;
 
 use bevy::prelude::*;
 use prefetch_index::prefetch_index;
 
 use super::{
-    body::{Body, Columns, Extent, MARGIN},
-    cells::Cells,
+    body::{Body, Columns, MARGIN},
     contact::Contact,
-    troop::Troop,
+    sorting::{Seat, Tier},
 };
 use crate::grid::TileMapping;
-
-/// Agents notice each other within this many times the sum of their radii.
-pub(super) const SENSE: f32 = 1.25;
-
-/// Agents whose radii are within a factor of four, in cells that suit the largest. So one giant
-/// does not make the cells coarse for all.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Tier {
-    pub cells: Cells,
-    pub radius: f32,
-    /// How many cells the tiers before it have.
-    cells_before: u32,
-    count: usize,
-}
-
-impl Tier {
-    /// The tier of a radius, given the least of all. Two steps of a float's exponent are a factor of four.
-    #[inline(always)]
-    fn number(radius: f32, least: f32) -> usize {
-        ((radius.to_bits() - least.to_bits()) >> 24) as usize
-    }
-}
 
 /// Finds the agents near a position.
 ///
@@ -43,9 +20,12 @@ pub struct Crowd {
     pub(super) mapping: TileMapping,
     pub(super) tiers: Vec<Tier>,
     /// The place at which each cell's agents begin, tier after tier.
-    starts: Vec<u32>,
-    // These go by place.
-    entities: Vec<Entity>,
+    pub(super) starts: Vec<u32>,
+    // These go by an agent's number.
+    pub(super) entities: Vec<Entity>,
+    pub(super) places: Vec<u32>,
+    // These go by its place.
+    pub(super) seats: Vec<Seat>,
     pub(super) columns: Columns,
     pub(super) contacts: Vec<Contact>,
 }
@@ -53,7 +33,7 @@ pub struct Crowd {
 impl Crowd {
     /// How many agents there are.
     pub fn len(&self) -> usize {
-        self.entities.len().saturating_sub(MARGIN)
+        self.seats.len().saturating_sub(MARGIN)
     }
 
     /// Whether there are none.
@@ -67,7 +47,9 @@ impl Crowd {
         if !center.is_finite() || radius.is_nan() || radius < 0.0 {
             return Vec::new();
         }
-        let found = |place: usize| (self.entities[place], self.mapping.to_world(default(), self.at(place)));
+        let found = |place: usize| {
+            (self.entities[self.seats[place].number as usize], self.mapping.to_world(default(), self.at(place)))
+        };
         self.places_within(center, radius).into_iter().map(found).collect()
     }
 
@@ -103,73 +85,17 @@ impl Crowd {
     /// What an agent feels of the others.
     #[inline(always)]
     pub(super) fn contact(&self, body: &Body) -> &Contact {
-        self.contacts.get(body.place as usize).unwrap_or(&Contact::NONE)
+        self.contacts.get(self.place(body)).unwrap_or(&Contact::NONE)
     }
 
     #[inline(always)]
     pub(super) fn prefetch_contact(&self, body: &Body) {
-        prefetch_index(&self.contacts, body.place as usize);
+        prefetch_index(&self.contacts, self.place(body));
     }
 
-    /// Gives each agent its place, by a counting sort.
-    pub(super) fn sort(&mut self, mapping: TileMapping, troops: &mut [Troop]) {
-        let least_radius = self.lay_out(troops);
-        // Each count lies two on from its cell. Summing brings it to one, and placing to none.
-        let (tiers, starts) = (&self.tiers[..], &mut self.starts[..]);
-        for_each_counted(troops, |_, body| {
-            let tier = &tiers[Tier::number(body.radius, least_radius)];
-            body.place = tier.cells_before + tier.cells.number(body.at) + 1;
-            starts[body.place as usize + 1] += 1;
-        });
-        let mut end = MARGIN as u32;
-        for start in &mut *starts {
-            end += *start;
-            *start = end;
-        }
-        self.entities.resize(end as usize, Entity::PLACEHOLDER);
-        let (entities, mut write) = (&mut self.entities[..end as usize], self.columns.writer(end as usize));
-        for_each_counted(troops, |entity, body| {
-            let next = &mut starts[body.place as usize];
-            (body.place, *next) = (*next, *next + 1);
-            entities[body.place as usize] = entity;
-            write(body);
-        });
-        self.tiers.retain(|tier| tier.count > 0);
-        self.mapping = mapping;
-    }
-
-    /// Makes the tiers and their cells, and returns the least radius.
-    fn lay_out(&mut self, troops: &mut [Troop]) -> f32 {
-        let Extent { count, least, most } = troops.iter().map(|troop| troop.extent).fold(default(), Extent::union);
-        self.tiers.clear();
-        self.tiers.resize(if count == 0 { 0 } else { Tier::number(most.z, least.z) + 1 }, default());
-        if let [only] = &mut self.tiers[..] {
-            (only.count, only.radius) = (count, most.z);
-        } else {
-            for_each_counted(troops, |_, body| {
-                let tier = &mut self.tiers[Tier::number(body.radius, least.z)];
-                (tier.count, tier.radius) = (tier.count + 1, tier.radius.max(body.radius));
-            });
-        }
-        let mut cells = 0;
-        for tier in self.tiers.iter_mut().filter(|tier| tier.count > 0) {
-            tier.cells = Cells::new(2.0 * SENSE * tier.radius, Rect { min: least.xy(), max: most.xy() }, tier.count);
-            (tier.cells_before, cells) = (cells, cells + tier.cells.count);
-        }
-        self.starts.clear();
-        self.starts.resize(cells as usize + 2, 0);
-        least.z
-    }
-}
-
-#[inline(always)]
-fn for_each_counted(troops: &mut [Troop], mut visit: impl FnMut(Entity, &mut Body)) {
-    for troop in troops {
-        for (entity, body) in troop.entities.iter().zip(&mut *troop.bodies) {
-            prefetch_index(from_ref(body), 64);
-            if body.is_counted() {
-                visit(*entity, body);
-            }
-        }
+    /// One that was not counted gets an empty place.
+    #[inline(always)]
+    fn place(&self, body: &Body) -> usize {
+        self.places.get(body.number as usize).map_or(0, |place| *place as usize)
     }
 }

@@ -15,6 +15,7 @@ mod planning;
 mod plugin;
 mod progress;
 mod ranks;
+mod sorting;
 mod step;
 mod stride;
 mod think;

@@ -66,7 +66,7 @@ pub(super) struct Stage<'a> {
     pub slice: Slice<'a>,
     pub tick: u32,
     pub change_ticks: SystemChangeTick,
-    /// Each with its agent's place, which gives the same order on every machine.
+    /// Each with its agent's number, which gives the same order on every machine.
     pub reports: &'a Parallel<Vec<((u32, Entity), Report)>>,
     /// Whether anything about any agent is still changing.
     pub restless: AtomicBool,
@@ -74,7 +74,7 @@ pub(super) struct Stage<'a> {
 
 impl Stage<'_> {
     pub fn report(&self, body: &Body, entity: Entity, report: Report) {
-        self.reports.borrow_local_mut().push(((body.place, entity), report));
+        self.reports.borrow_local_mut().push(((body.number, entity), report));
     }
 
     #[inline]

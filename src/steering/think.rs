@@ -93,7 +93,7 @@ pub(super) fn think(stage: &Stage, walker: &mut Walker, at: Vec2, contact: Conta
         facing: plan.facing,
         // One that keeps its distance is not at the goal, and must not be taken for the crowd there.
         party: party | u32::from(party != 0 && status == AgentStatus::Arrived && walker.keep.is_none()),
-        place: walker.body.place,
+        number: walker.body.number,
     };
     outcome
 }
