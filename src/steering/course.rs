@@ -53,6 +53,9 @@ pub struct Course {
     /// The goal that the route leads to.
     #[reflect(ignore)]
     pub(super) planned: Goal,
+    /// Whether an order has been inserted that planning has yet to look at.
+    #[reflect(ignore)]
+    pub(super) order_unseen: bool,
     #[reflect(ignore)]
     pub(super) need: Need,
     #[reflect(ignore)]

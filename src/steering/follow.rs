@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use super::{AgentMotion, KeepDistance, agent::Mind};
+use super::{AgentMotion, AgentStatus, FollowFlow, KeepDistance, agent::Mind, events::Report, think::Thought};
 use crate::{
     flow::{FlowField, Heading},
     grid::{
@@ -42,8 +42,54 @@ impl Intent {
     }
 }
 
+impl Thought<'_, '_> {
+    /// What its order tells it to do on a tile.
+    #[inline]
+    pub fn decide(&mut self, tile: IVec2) -> Intent {
+        let (stage, walker) = (self.stage, &mut *self.walker);
+        if let Some((_, course)) = &mut walker.path {
+            return course.intent(&self.ground, self.at, self.contact.ahead);
+        }
+        let Some(&FollowFlow(goal)) = walker.follow else {
+            walker.mind.party = 0;
+            return Intent::halt(Next::Idle);
+        };
+        let (motion, mind) = (&mut *walker.motion, &mut *walker.mind);
+        let due =
+            tile != mind.tile || mind.version != stage.fields.version || walker.keep.is_some() || walker.is_obstacle;
+        // One that the game carries along a link keeps to it until it is at the far end.
+        let carried = match (self.status, mind.arrow) {
+            (AgentStatus::AtLink(link), Some(Heading::Link(hop))) => hop.to != tile && stage.grid.link(link).is_some(),
+            _ => false,
+        };
+        if (due && !carried) || mind.arrow.is_none() {
+            mind.version = stage.fields.version;
+            let entry = stage.fields.entry(goal, self.mover);
+            if entry.map_or_else(|| !stage.fields.is_goal(goal), |entry| entry.lost) {
+                mind.arrow = None;
+                return Intent::halt(Next::Fail(NoRoute::GoalGone));
+            }
+            let extras = (walker.keep, walker.is_obstacle.then(|| stage.grid.footprint(walker.entity)).flatten());
+            let missing =
+                entry.map_or(Some(tile), |entry| read_field(stage.grid, &entry.field, tile, extras, motion, mind));
+            let failure = missing.zip(entry).and_then(|(tile, entry)| entry.field.failure(tile));
+            if let Some(tile) = missing.filter(|_| failure.is_none()) {
+                stage.report(walker.body, walker.entity, Report::Wants(goal, self.mover, tile));
+            }
+            if entry.is_none() || mind.arrow.is_none() {
+                // A failure stands while the field tries again.
+                let earlier = if let AgentStatus::Unreachable(reason) = self.status { Some(reason) } else { None };
+                return Intent::halt(failure.or(earlier).map_or(Next::Wait, Next::Fail));
+            }
+        }
+        mind.arrow.map_or(Intent::halt(Next::Wait), |arrow| {
+            obey(arrow, motion.remaining.map(|remaining| remaining / stage.grid.mapping.tile_size()))
+        })
+    }
+}
+
 /// Reads a field on one tile. Returns the tile that the field should grow to, if any.
-pub(super) fn read_field(
+fn read_field(
     grid: &NavGrid,
     field: &FlowField,
     tile: IVec2,
@@ -82,7 +128,7 @@ pub(super) fn read_field(
 
 /// What an arrow tells an agent with `remaining` tiles to go.
 #[inline]
-pub(super) fn obey(arrow: Heading, remaining: Option<f32>) -> Intent {
+fn obey(arrow: Heading, remaining: Option<f32>) -> Intent {
     let next = match arrow {
         Heading::Stay { partial } => Next::Rest { partial },
         Heading::Toward(tile) => Next::Go { aim: tile.as_vec2() + 0.5, brake: None },

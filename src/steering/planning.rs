@@ -92,7 +92,7 @@ impl PlannerItem<'_, '_> {
         let urgent = course.is_added() || other_rules || (done && reordered);
         let need = if urgent { Need::Urgent } else { need_for(&goal, query.start, course, **status) };
         course.want(need);
-        (course.goal, course.spot) = (goal, spot);
+        (course.goal, course.spot, course.order_unseen) = (goal, spot, false);
     }
 
     /// Notes the changes that are worth a new path only now and then.

@@ -5,18 +5,17 @@ use std::cmp::Ordering;
 use bevy::prelude::*;
 
 use super::{
-    AgentStatus, FollowFlow,
+    AgentStatus,
     body::Body,
     contact::Contact,
     events::Report,
-    follow::{self, Intent, Next},
+    follow::Next,
     step::{Stage, THINK_TICKS},
     stride::{Plan, Slice, within},
     troop::Walker,
     walls::Walls,
 };
 use crate::{
-    flow::Heading,
     grid::{
         Exceptions, Ground, NavGrid, Patches, chunk_of,
         coords::{grown, single},
@@ -74,7 +73,8 @@ pub(super) fn think(stage: &Stage, walker: &mut Walker, at: Vec2, contact: Conta
     }
     let mut thought = Thought { stage, status: *walker.status, walker, ground, mover, contact, at };
     let (outcome, status) = (thought.run(slice), thought.status);
-    if std::mem::take(&mut thought.walker.mind.reordered) && status == *thought.walker.status {
+    let order_known = thought.walker.path.as_ref().is_none_or(|(_, course)| !course.order_unseen);
+    if order_known && std::mem::take(&mut thought.walker.mind.reordered) && status == *thought.walker.status {
         thought.report_outcome();
     }
     if std::mem::replace(walker.status, status) != status || status == AgentStatus::Waiting {
@@ -188,7 +188,11 @@ impl Thought<'_, '_> {
         let (right, left) = (room(-facing.perp()), room(facing.perp()));
         match right.cmp(&left) {
             // Before a wall that it means to break, a crowd would drift along it.
-            Ordering::Equal if right < 2 && self.stage.grid.profile(self.mover.profile).breaks() => 0,
+            Ordering::Equal
+                if self.walker.motion.stall > 1.0 && self.stage.grid.profile(self.mover.profile).breaks() =>
+            {
+                0
+            }
             Ordering::Equal => KEEP_RIGHT,
             order => SEEK_ROOM * order as i8,
         }
@@ -216,49 +220,6 @@ impl Thought<'_, '_> {
             None if has_order => self.fail(if loaded { NoRoute::StartClosed } else { NoRoute::NotLoaded }),
             None => self.status = AgentStatus::Idle,
         }
-    }
-
-    #[inline]
-    fn decide(&mut self, tile: IVec2) -> Intent {
-        let (stage, walker) = (self.stage, &mut *self.walker);
-        if let Some((_, course)) = &mut walker.path {
-            return course.intent(&self.ground, self.at, self.contact.ahead);
-        }
-        let Some(&FollowFlow(goal)) = walker.follow else {
-            walker.mind.party = 0;
-            return Intent::halt(Next::Idle);
-        };
-        let (motion, mind) = (&mut *walker.motion, &mut *walker.mind);
-        let due =
-            tile != mind.tile || mind.version != stage.fields.version || walker.keep.is_some() || walker.is_obstacle;
-        // One that the game carries along a link keeps to it until it is at the far end.
-        let carried = match (self.status, mind.arrow) {
-            (AgentStatus::AtLink(link), Some(Heading::Link(hop))) => hop.to != tile && stage.grid.link(link).is_some(),
-            _ => false,
-        };
-        if (due && !carried) || mind.arrow.is_none() {
-            mind.version = stage.fields.version;
-            let entry = stage.fields.entry(goal, self.mover);
-            if entry.map_or_else(|| !stage.fields.is_goal(goal), |entry| entry.lost) {
-                mind.arrow = None;
-                return Intent::halt(Next::Fail(NoRoute::GoalGone));
-            }
-            let extras = (walker.keep, walker.is_obstacle.then(|| stage.grid.footprint(walker.entity)).flatten());
-            let missing = entry
-                .map_or(Some(tile), |entry| follow::read_field(stage.grid, &entry.field, tile, extras, motion, mind));
-            let failure = missing.zip(entry).and_then(|(tile, entry)| entry.field.failure(tile));
-            if let Some(tile) = missing.filter(|_| failure.is_none()) {
-                stage.report(walker.body, walker.entity, Report::Wants(goal, self.mover, tile));
-            }
-            if entry.is_none() || mind.arrow.is_none() {
-                // A failure stands while the field tries again.
-                let earlier = if let AgentStatus::Unreachable(reason) = self.status { Some(reason) } else { None };
-                return Intent::halt(failure.or(earlier).map_or(Next::Wait, Next::Fail));
-            }
-        }
-        mind.arrow.map_or(Intent::halt(Next::Wait), |arrow| {
-            follow::obey(arrow, motion.remaining.map(|remaining| remaining / stage.grid.mapping.tile_size()))
-        })
     }
 
     pub fn report(&self, report: Report) {

@@ -44,9 +44,13 @@ pub(super) fn rethink<E: EntityEvent, B: Bundle>(
 }
 
 /// Each order ends in an event, even one that the agent has carried out already.
-pub(super) fn note_order(inserted: On<Insert, (MoveTo, FollowFlow)>, mut minds: Query<&mut Mind, Allow<Disabled>>) {
-    if let Ok(mut mind) = minds.get_mut(inserted.entity) {
+pub(super) fn note_order(
+    inserted: On<Insert, (MoveTo, FollowFlow)>,
+    mut agents: Query<(&mut Mind, Option<&mut Course>), Allow<Disabled>>,
+) {
+    if let Ok((mut mind, course)) = agents.get_mut(inserted.entity) {
         mind.reordered = true;
+        course.into_iter().for_each(|mut course| course.order_unseen = true);
     }
 }
 

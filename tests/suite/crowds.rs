@@ -166,6 +166,8 @@ fn a_crowd_before_a_wall_stays_before_it() {
         let agents = block(&mut game, IRect::new(25, 28, 28, 32));
         send(&mut game, by, &agents, center(5, 30));
         game.run(2000);
+        let middle = places(&game, &agents).iter().sum::<Vec2>() / 20.0;
+        assert!((middle.y - 30.5).abs() < 2.0, "{by:?} {middle}");
         assert!(
             places(&game, &agents).iter().all(|place| (place.y - 30.5).abs() < 9.0),
             "{by:?} {:?}",

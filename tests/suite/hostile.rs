@@ -127,8 +127,10 @@ fn no_direct_call_panics() {
             danger: danger.clone(),
             what_if,
         };
-        if let Ok(route) = Search::default().find(&grid, &components, query.clone()) {
+        if let Ok(mut route) = Search::default().find(&grid, &components, query.clone()) {
             assert!(route.cost.is_finite() && route.waypoints[0] == from);
+            route.waypoints.extend([junk.tile(), junk.tile()]);
+            _ = (route.is_open(&grid, &query), route.tiles().take(99).count());
         }
         Search::default().range(&grid, query.clone(), junk.float());
         _ = (
@@ -153,6 +155,10 @@ fn no_component_or_setting_panics_or_spreads_nan() {
     for seed in 0..rounds(60) {
         println!("seed {seed}");
         let (mut junk, mut game) = (Junk(dice(seed)), Game::new(plain(40, 40)));
+        // Every third world is slanted, or has tiles of an absurd size.
+        let mapping =
+            TileMapping::from_axes(vec2(junk.or(1.0), 0.5), vec2(-0.5, junk.or(1.0)), Vec3::ZERO, GridPlane::XY);
+        game.grid_mut().mapping = mapping.ok().filter(|_| seed % 3 == 0).unwrap_or_default();
         let bystander = game.spawn((on(5, 20), MoveTo::point(center(30, 30))));
         for _ in 0..12 {
             let mut place = || Transform::from_translation(junk.point().extend(0.0));

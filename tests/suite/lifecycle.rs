@@ -1,6 +1,12 @@
 //! Entities that are pooled, orders that come and go, and grids that do.
 
-use bevy::{ecs::entity_disabling::Disabled, prelude::*};
+use bevy::{
+    ecs::{
+        entity_disabling::Disabled,
+        schedule::{LogLevel, ScheduleBuildSettings},
+    },
+    prelude::*,
+};
 use bevy_stampede::prelude::*;
 
 use crate::{
@@ -122,4 +128,30 @@ fn a_cleared_grid_keeps_its_rules_and_its_obstacles() {
     game.grid_mut().fill(IRect::new(0, 0, 9, 9), SWAMP);
     game.update();
     assert_eq!([2, 3].map(|n| game.grid().cost(ONE, IVec2::splat(n))), [Some(10.0), None]);
+}
+
+#[test]
+fn an_order_given_in_the_middle_of_a_tick_is_not_taken_as_done() {
+    let mut game = Game::new(plain(40, 20));
+    let agent = game.spawn((on(2, 4), MoveTo::point(center(4, 4))));
+    game.arrive(&[agent], 100);
+    let asker = game.spawn(PathRequest::new(center(1, 1), center(9, 9)));
+    game.entity(asker).observe(move |_: On<PathFound>, mut commands: Commands| {
+        commands.entity(agent).insert(MoveTo::point(center(35, 4)));
+    });
+    game.run(30);
+    assert_eq!((game.status(agent), game.heard::<Arrived>().len()), (AgentStatus::Moving, 1));
+}
+
+#[test]
+fn no_two_systems_race() {
+    let mut game = Game::new(plain(9, 9));
+    let strict = ScheduleBuildSettings { ambiguity_detection: LogLevel::Error, ..default() };
+    game.world_mut().schedule_scope(PostUpdate, |world, schedule| {
+        // A change has the schedule built again.
+        schedule.set_build_settings(strict).add_systems((|| ()).after(StampedeSystems::Steering));
+        assert!(schedule.initialize(world).is_ok());
+        schedule.add_systems(|_: ResMut<NavGrid>| ());
+        assert!(schedule.initialize(world).is_err());
+    });
 }
