@@ -23,8 +23,8 @@ use crate::{
     rules::Mover,
 };
 
-/// An agent that stays on its tile thinks every so many ticks, on its turn. It skips a turn that
-/// comes sooner than that after a thought.
+/// An agent that stays on its tile thinks every so many ticks, on its turn, and more often if ticks
+/// are long. It skips a turn that comes too soon after a thought.
 pub(super) const THINK_TICKS: u32 = 16;
 /// The most parts that a tick is cut into for a fast agent.
 const MAX_PARTS: f32 = 512.0;
@@ -73,6 +73,12 @@ pub(super) struct Stage<'a> {
 }
 
 impl Stage<'_> {
+    /// The ticks between an agent's turns to think: about a quarter of a second, and a power of two.
+    #[inline]
+    pub fn period(&self) -> u32 {
+        1 << ((0.35 / self.slice.seconds) as u32).clamp(1, THINK_TICKS).ilog2()
+    }
+
     pub fn report(&self, body: &Body, entity: Entity, report: Report) {
         self.reports.borrow_local_mut().push(((body.number, entity), report));
     }

@@ -10,7 +10,7 @@ use super::{
     contact::Contact,
     events::Report,
     follow::Next,
-    step::{Stage, THINK_TICKS},
+    step::Stage,
     stride::{Plan, Slice, within},
     troop::Walker,
     walls::Walls,
@@ -80,10 +80,12 @@ pub(super) fn think(stage: &Stage, walker: &mut Walker, at: Vec2, contact: Conta
     if std::mem::replace(walker.status, status) != status || status == AgentStatus::Waiting {
         stage.note_unrest();
     }
-    let (agent, plan, party) = (walker.agent, &mut *walker.plan, walker.mind.party);
+    let (agent, plan, mind) = (walker.agent, &mut *walker.plan, &*walker.mind);
+    // Those that arrived where a goal used to be are not the crowd at it.
+    let party = mind.party.wrapping_add(if walker.follow.is_some() { mind.goal_moves << 1 } else { 0 });
     // Rows take turns, so that a crowd that was spawned at once does not think all at once.
-    let turn = (plan.walls.tile().y as u32).wrapping_sub(stage.tick) % THINK_TICKS;
-    (plan.expires, plan.active) = (stage.tick.wrapping_add(THINK_TICKS + turn), status.is_active());
+    let turn = (plan.walls.tile().y as u32).wrapping_sub(stage.tick) & (stage.period() - 1);
+    (plan.expires, plan.active) = (stage.tick.wrapping_add(stage.period() + turn), status.is_active());
     *walker.body = Body {
         at,
         radius: within(plan.radius, 1e-3, 1e3),

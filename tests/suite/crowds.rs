@@ -1,5 +1,7 @@
 //! Agents among others.
 
+use std::time::Duration;
+
 use bevy::prelude::*;
 use bevy_stampede::prelude::*;
 
@@ -108,6 +110,25 @@ fn a_crowd_that_has_arrived_follows_its_goal() {
     game.run(30);
     game.arrive(&agents, 1200);
     assert!(places(&game, &agents).iter().all(|place| place.distance(center(70, 40)) < 10.0));
+}
+
+#[test]
+fn none_stay_behind_when_the_goal_moves_at_any_speed_or_frame_rate() {
+    for (rate, max_speed) in [(5, 8.0), (15, 8.0), (60, 8.0), (60, 40.0)] {
+        let mut game = Game::new(plain(100, 60));
+        game.set_tick(Duration::from_secs(1) / rate);
+        let (agents, flag) = (block(&mut game, IRect::new(10, 20, 21, 31)), game.spawn(on(30, 25)));
+        agents.iter().for_each(|agent| {
+            _ = game.entity(*agent).insert(Agent { max_speed, acceleration: 8.0 * max_speed, ..default() })
+        });
+        send(&mut game, By::Field, &agents, flag);
+        game.arrive(&agents, 30 * rate);
+        game.entity(flag).insert(on(80, 30));
+        game.run(rate);
+        assert!(agents.iter().all(|agent| game.status(*agent) != AgentStatus::Arrived), "{rate}");
+        game.arrive(&agents, 30 * rate);
+        assert!(places(&game, &agents).iter().all(|place| place.distance(center(80, 30)) < 12.0), "{rate} {max_speed}");
+    }
 }
 
 #[test]
