@@ -81,7 +81,8 @@ fn levels(world: &World, feature: Feature) -> String {
         RouteQuery {
             options: request.options,
             danger,
-            ..RouteQuery::new(request.from.as_ivec2(), Goal::nearest(tiles).within(request.to.radius)).with_mover(request.mover)
+            ..RouteQuery::new(request.from.as_ivec2(), Goal::nearest(tiles).within(request.to.radius))
+                .with_mover(request.mover)
         }
     };
     let (queries, mut search) = (requests.iter().map(query).collect::<Vec<_>>(), Search::default());

@@ -74,5 +74,7 @@ fn run(args: &Args) -> Result<(), MapError> {
 }
 
 fn main() -> ExitCode {
-    run(&Args::parse()).inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    run(&Args::parse())
+        .inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -3,7 +3,10 @@
 use std::path::Path;
 
 use bevy::prelude::*;
-use bevy_stampede::{maps::{Lakes, LetterMap, MapError}, prelude::*};
+use bevy_stampede::{
+    maps::{Lakes, LetterMap, MapError},
+    prelude::*,
+};
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus, seq::IndexedRandom};
 
 pub const STEPS: [IVec2; 8] =
