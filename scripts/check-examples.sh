@@ -13,12 +13,15 @@ while read -r source; do
   demo="$built/$(basename "$source" .rs)"
   # shellcheck disable=SC2119
   open_demo </dev/null
-  sleep 1
-  world first
-  sleep 2
-  world second
+  # Shaders may take a while to compile.
+  for _ in $(seq 20); do
+    world first
+    sleep 2
+    world second
+    moved=$(changed_pixels first second)
+    [ "$moved" -le 200 ] || break
+  done
   close_demo
-  moved=$(changed_pixels first second)
   echo "$(basename "$demo"): $moved pixels changed"
   [ "$moved" -gt 200 ]
 done <"$work/examples"
