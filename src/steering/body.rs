@@ -70,8 +70,8 @@ pub(super) struct Columns<Floats = Vec<f32>, Words = Vec<u32>> {
     pub party: Words,
 }
 
-// The compiler sees that these slices are of one length, so one bounds check covers them all.
 impl Columns {
+    /// The compiler sees that these are of one length, so one bounds check covers them all.
     #[inline(always)]
     pub fn slices(&self) -> Columns<&[f32], &[u32]> {
         let all = ..self.radius.len();

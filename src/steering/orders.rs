@@ -7,7 +7,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::{Agent, AgentStatus, Course, agent::Mind, course::party, stride::Plan};
+use super::{Agent, AgentStatus, Course, agent::Mind, course::party};
 use crate::{
     influence::Caution,
     requests::{Path, PathFailure, PathRequest},
@@ -160,11 +160,8 @@ fn take_up_field(mut world: DeferredWorld, context: HookContext) {
 
 fn read_field_anew(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     let Ok(mut agent) = world.get_entity_mut(entity) else { return };
-    if let Ok((_, mut mind, mut plan, mut status)) =
-        agent.get_components_mut::<(&FollowFlow, &mut Mind, &mut Plan, &mut AgentStatus)>()
-    {
+    if let Ok((_, mut mind, mut status)) = agent.get_components_mut::<(&FollowFlow, &mut Mind, &mut AgentStatus)>() {
         mind.set_off();
-        plan.steady = false;
         status.set_if_neq(AgentStatus::Waiting);
     }
 }

@@ -12,7 +12,7 @@ use super::{
     events::Report,
     planning,
     ranks::{Thinned, note_loss},
-    step::{EditedChunks, Stage, step},
+    step::{EditedChunks, Stage, step, think_period},
     stride::Slice,
     troop::{Walkers, with_troops},
     unrest::{Unrest, catch_up, is_awake, note_order, notice_changes, rethink},
@@ -46,7 +46,6 @@ impl Plugin for SteeringPlugin {
             .add_observer(note_loss::<Discard, (Agent, MoveTo, FollowFlow)>)
             .add_observer(note_loss::<Add, Disabled>)
             .add_observer(catch_up)
-            .add_observer(touch_when_enabled::<Agent>)
             .add_observer(touch_when_enabled::<MoveTo>)
             .add_systems(
                 self.0,
@@ -107,6 +106,7 @@ fn walk(
             remapped: crowd.mapping != grid.mapping,
             slice: Slice { seconds, mapping: &grid.mapping, yielding: (seconds * 60.0).min(1.0) },
             tick: *tick,
+            period: think_period(seconds),
             change_ticks,
             reports: &reports,
             restless: default(),

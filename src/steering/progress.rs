@@ -90,7 +90,7 @@ impl Thought<'_, '_> {
 
     fn sees_gap(&self, aim: Vec2) -> bool {
         let (stage, body) = (self.stage, &*self.walker.body);
-        let has_turn = self.walker.path.is_none() || stage.tick.is_multiple_of(stage.period());
+        let has_turn = self.walker.path.is_none() || stage.tick.is_multiple_of(stage.period);
         has_turn
             && stage.thinned.contains(body.party)
             && stage.crowd.has_gap_before(body, (aim - self.at).normalize_or_zero())

@@ -31,6 +31,11 @@ const MAX_PARTS: f32 = 512.0;
 /// How many agents go through each loop together: a bit each in a `u32`.
 const SQUAD: usize = 32;
 
+/// The ticks between an agent's turns to think: about a quarter of a second, and a power of two.
+pub(super) fn think_period(tick_seconds: f32) -> u32 {
+    1 << ((0.35 / tick_seconds) as u32).clamp(1, THINK_TICKS).ilog2()
+}
+
 /// The chunks that were edited since the last tick, and some that were not.
 pub(super) struct EditedChunks(Option<[u64; 64]>);
 
@@ -65,6 +70,8 @@ pub(super) struct Stage<'a> {
     /// The whole tick.
     pub slice: Slice<'a>,
     pub tick: u32,
+    /// See [`think_period`].
+    pub period: u32,
     pub change_ticks: SystemChangeTick,
     /// Each with its agent's number, which gives the same order on every machine.
     pub reports: &'a Parallel<Vec<((u32, Entity), Report)>>,
@@ -73,12 +80,6 @@ pub(super) struct Stage<'a> {
 }
 
 impl Stage<'_> {
-    /// The ticks between an agent's turns to think: about a quarter of a second, and a power of two.
-    #[inline]
-    pub fn period(&self) -> u32 {
-        1 << ((0.35 / self.slice.seconds) as u32).clamp(1, THINK_TICKS).ilog2()
-    }
-
     pub fn report(&self, body: &Body, entity: Entity, report: Report) {
         self.reports.borrow_local_mut().push(((body.number, entity), report));
     }

@@ -43,6 +43,8 @@ pub(super) struct Plan {
     pub moves_transform: bool,
 }
 
+const _: () = assert!(size_of::<Plan>() == 64);
+
 impl Plan {
     /// Starts over with the numbers that its [`Agent`] has now.
     #[inline(never)]

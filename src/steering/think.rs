@@ -84,8 +84,8 @@ pub(super) fn think(stage: &Stage, walker: &mut Walker, at: Vec2, contact: Conta
     // Those that arrived where a goal used to be are not the crowd at it.
     let party = mind.party.wrapping_add(if walker.follow.is_some() { mind.goal_moves << 1 } else { 0 });
     // Rows take turns, so that a crowd that was spawned at once does not think all at once.
-    let turn = (plan.walls.tile().y as u32).wrapping_sub(stage.tick) & (stage.period() - 1);
-    (plan.expires, plan.active) = (stage.tick.wrapping_add(stage.period() + turn), status.is_active());
+    let turn = (plan.walls.tile().y as u32).wrapping_sub(stage.tick) & (stage.period - 1);
+    (plan.expires, plan.active) = (stage.tick.wrapping_add(stage.period + turn), status.is_active());
     *walker.body = Body {
         at,
         radius: within(plan.radius, 1e-3, 1e3),

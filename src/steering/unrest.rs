@@ -68,16 +68,9 @@ pub(super) fn catch_up(
     }
 }
 
-type Touched = Or<(
-    Changed<Agent>,
-    Changed<Transform>,
-    Changed<ChildOf>,
-    Changed<MoveTo>,
-    Added<Path>,
-    Added<PathFailure>,
-    Changed<FollowFlow>,
-    Changed<KeepDistance>,
-)>;
+/// What changes in place. Components that can only be inserted come through [`rethink`].
+type Touched =
+    Or<(Changed<Agent>, Changed<Transform>, Changed<MoveTo>, Added<Path>, Added<PathFailure>, Changed<KeepDistance>)>;
 
 pub(super) fn notice_changes(
     mut unrest: ResMut<Unrest>,
