@@ -28,7 +28,7 @@ pub fn send(game: &mut Game, by: By, agents: &[Entity], to: impl Into<Destinatio
 
 fn walker(grid: NavGrid, by: By, agent: Agent, from: IVec2, to: IVec2) -> (Game, Entity) {
     let mut game = Game::new(grid);
-    let entity = game.spawn((agent, on(from.x, from.y)));
+    let entity = game.spawn((agent, on_tile(from.x, from.y)));
     send(&mut game, by, &[entity], center(to.x, to.y));
     (game, entity)
 }
@@ -57,10 +57,10 @@ fn an_agent_takes_the_other_gap_then_fails_once_then_tries_again() {
     for by in BOTH {
         let (mut game, agent) = walker(two_gaps(), by, default(), ivec2(60, 25), ivec2(140, 25));
         game.run_until(600, |game| game.at(agent).x > 98.0);
-        game.spawn((Obstacle::square(1), on(100, 20)));
+        game.spawn((Obstacle::square(1), on_tile(100, 20)));
         game.arrive(&[agent], 1500);
 
-        let tower = game.spawn((Obstacle::square(1), on(100, 90)));
+        let tower = game.spawn((Obstacle::square(1), on_tile(100, 90)));
         send(&mut game, by, &[agent], center(60, 25));
         game.run(300);
         assert_eq!(game.heard::<MoveFailed>(), [MoveFailed { entity: agent, reason: NoRoute::Unreachable }], "{by:?}");
@@ -127,7 +127,7 @@ fn an_agent_that_is_built_over_or_teleported_goes_on() {
         game.spawn((Obstacle::square(5), here));
         game.run_until(60, |game| game.grid().is_open(ONE, game.tile(agent)));
         game.arrive(&[agent], 600);
-        game.entity(agent).insert(on(300, 300));
+        game.entity(agent).insert(on_tile(300, 300));
         game.run(20);
         game.arrive(&[agent], 3500);
         assert_eq!((game.tile(agent), game.heard::<Arrived>().len()), (ivec2(60, 10), 2));
@@ -173,15 +173,15 @@ fn a_swamp_slows_an_agent() {
 fn a_moving_goal_is_chased_without_a_search_each_tick_and_followed_after_arrival() {
     for by in BOTH {
         let mut game = Game::new(two_gaps());
-        let (agent, prey) = (game.spawn((Agent::default(), on(10, 50))), game.spawn(on(150, 10)));
+        let (agent, prey) = (game.spawn((Agent::default(), on_tile(10, 50))), game.spawn(on_tile(150, 10)));
         send(&mut game, by, &[agent], prey);
         for tick in 0..800 {
-            game.entity(prey).insert(on(150, 10 + tick / 10));
+            game.entity(prey).insert(on_tile(150, 10 + tick / 10));
             game.update();
         }
         game.arrive(&[agent], 1200);
         assert!(game.tile(agent) == ivec2(150, 89) && game.heard::<PathFound>().len() < 20, "{by:?}");
-        game.entity(prey).insert(on(153, 89));
+        game.entity(prey).insert(on_tile(153, 89));
         game.run(100);
         assert_eq!((game.tile(agent), game.status(agent)), (ivec2(153, 89), AgentStatus::Arrived));
         game.entity(prey).despawn();
@@ -194,7 +194,7 @@ fn a_moving_goal_is_chased_without_a_search_each_tick_and_followed_after_arrival
 fn an_order_that_is_given_again_every_tick_is_still_carried_out() {
     let mut game = Game::new(two_gaps());
     game.settings().search_budget = 100;
-    let agent = game.spawn((Agent::default(), on(90, 25)));
+    let agent = game.spawn((Agent::default(), on_tile(90, 25)));
     game.run_until(600, |game| {
         game.entity(agent).insert(MoveTo::point(vec2(110.2, 25.9)));
         game.status(agent) == AgentStatus::Arrived
@@ -205,7 +205,7 @@ fn an_order_that_is_given_again_every_tick_is_still_carried_out() {
 #[test]
 fn queued_goals_are_visited_in_turn_and_removing_the_order_stops_the_agent() {
     let mut game = Game::new(plain(20, 20));
-    let agent = game.spawn((on(0, 0), MoveTo::point(center(9, 0)).then(center(9, 9)).then(center(0, 9))));
+    let agent = game.spawn((on_tile(0, 0), MoveTo::point(center(9, 0)).then(center(9, 9)).then(center(0, 9))));
     for (queued, tile) in [(2, ivec2(9, 0)), (1, ivec2(9, 9)), (0, ivec2(0, 9))] {
         game.run_until(100, |game| !game.heard::<Arrived>().is_empty());
         assert_eq!((game.take_heard::<Arrived>()[0].queued, game.tile(agent)), (queued, tile));
@@ -223,9 +223,11 @@ fn a_partial_order_ends_on_the_shore() {
     let mut grid = plain(60, 9);
     grid.fill(IRect::new(30, 0, 35, 8), Terrain::WATER);
     let mut game = Game::new(grid);
-    let goal = game.spawn((FlowGoal { partial: true, ..default() }, on(50, 1)));
-    let agents =
-        [game.spawn((on(2, 7), MoveTo::point(center(50, 7)).partial())), game.spawn((on(2, 1), FollowFlow(goal)))];
+    let goal = game.spawn((FlowGoal { partial: true, ..default() }, on_tile(50, 1)));
+    let agents = [
+        game.spawn((on_tile(2, 7), MoveTo::point(center(50, 7)).partial())),
+        game.spawn((on_tile(2, 1), FollowFlow(goal))),
+    ];
     game.arrive(&agents, 400);
     assert!(game.heard::<Arrived>().iter().all(|arrived| arrived.partial));
     assert_eq!(agents.map(|agent| game.tile(agent)), [ivec2(29, 7), ivec2(29, 1)]);
@@ -245,9 +247,9 @@ fn a_link_is_reported_and_taken_by_the_plugin_or_by_the_game() {
         if !teleports {
             game.run(50);
             assert_eq!(game.status(agent), AgentStatus::AtLink(link));
-            game.entity(agent).insert(on(200, 7));
+            game.entity(agent).insert(on_tile(200, 7));
             game.run(5);
-            game.entity(agent).insert(on(505, 5));
+            game.entity(agent).insert(on_tile(505, 5));
         }
         game.arrive(&[agent], 300);
         assert_eq!(
@@ -264,8 +266,8 @@ fn a_breaker_stops_at_a_wall_until_the_game_removes_it_and_a_gate_lets_its_own_t
         let mut grid = plain(40, 9);
         let (biter, guard) = (grid.add_profile(Profile::default().breaking()), grid.add_profile(default()));
         let (mut game, agent) = walker(grid, by, Agent { profile: biter, ..default() }, ivec2(2, 2), ivec2(38, 2));
-        let wall = game.spawn((Obstacle::rectangle(1, 9).breakable(20.0).open_to(guard), on(20, 4)));
-        let friend = game.spawn((Agent { profile: guard, ..default() }, on(2, 7), MoveTo::point(center(38, 7))));
+        let wall = game.spawn((Obstacle::rectangle(1, 9).breakable(20.0).open_to(guard), on_tile(20, 4)));
+        let friend = game.spawn((Agent { profile: guard, ..default() }, on_tile(2, 7), MoveTo::point(center(38, 7))));
         game.arrive(&[friend], 400);
         assert_eq!((game.status(agent), game.tile(agent).x), (AgentStatus::Obstructed(wall), 19), "{by:?}");
         assert_eq!(game.heard::<Obstructed>(), [Obstructed { entity: agent, obstacle: wall }]);
@@ -326,10 +328,11 @@ fn an_agent_walks_on_big_tiles_in_the_xz_plane_in_a_fixed_schedule() {
 #[test]
 fn an_agent_flees_or_keeps_its_distance() {
     let mut game = Game::new(plain(400, 400));
-    let goal = game.spawn((FlowGoal::default(), on(200, 200)));
+    let goal = game.spawn((FlowGoal::default(), on_tile(200, 200)));
     let band = KeepDistance { min: 10.0, max: 12.0 };
-    let [coward, near, far] = [(on(202, 200), KeepDistance::FLEE), (on(197, 200), band), (on(200, 240), band)]
-        .map(|parts| game.spawn((parts, FollowFlow(goal))));
+    let [coward, near, far] =
+        [(on_tile(202, 200), KeepDistance::FLEE), (on_tile(197, 200), band), (on_tile(200, 240), band)]
+            .map(|parts| game.spawn((parts, FollowFlow(goal))));
     game.run(900);
     let distance = |agent| game.at(agent).distance(center(200, 200));
     assert!(
@@ -362,7 +365,7 @@ fn a_small_change_of_order_is_carried_out_and_every_order_ends_in_an_event() {
 fn a_chaser_stops_as_soon_as_its_prey_is_gone() {
     for by in BOTH {
         let mut game = Game::new(plain(200, 9));
-        let (agent, prey) = (game.spawn((Agent::default(), on(2, 2))), game.spawn(on(190, 2)));
+        let (agent, prey) = (game.spawn((Agent::default(), on_tile(2, 2))), game.spawn(on_tile(190, 2)));
         send(&mut game, by, &[agent], prey);
         game.run(30);
         game.entity(prey).despawn();
@@ -385,7 +388,7 @@ fn an_agent_that_no_longer_keeps_its_distance_closes_in() {
 fn an_agent_that_gave_up_tries_again_when_a_short_way_opens() {
     let (mut game, mut order) = (Game::new(two_gaps()), MoveTo::point(center(105, 55)));
     order.options.max_cost = Some(30.0);
-    let agent = game.spawn((on(95, 55), order));
+    let agent = game.spawn((on_tile(95, 55), order));
     game.run(50);
     assert_eq!(game.status(agent), AgentStatus::Unreachable(NoRoute::GaveUp));
     game.grid_mut().set_blocked(ivec2(100, 55), false);
@@ -396,7 +399,7 @@ fn an_agent_that_gave_up_tries_again_when_a_short_way_opens() {
 fn paused_time_holds_agents_and_loses_no_change() {
     for by in BOTH {
         let mut game = Game::new(plain(200, 9));
-        let agent = game.spawn((Agent::default(), on(2, 4)));
+        let agent = game.spawn((Agent::default(), on_tile(2, 4)));
         send(&mut game, by, &[agent], center(190, 4));
         game.run(30);
         game.world_mut().resource_mut::<Time<Virtual>>().pause();

@@ -11,7 +11,7 @@ use crate::{
 };
 
 fn block(game: &mut Game, area: IRect) -> Vec<Entity> {
-    crate::model::tiles(area).map(|tile| game.spawn((Agent::default(), on(tile.x, tile.y)))).collect()
+    crate::model::tiles(area).map(|tile| game.spawn((Agent::default(), on_tile(tile.x, tile.y)))).collect()
 }
 
 fn places(game: &Game, agents: &[Entity]) -> Vec<Vec2> {
@@ -31,7 +31,7 @@ fn two_agents_pass_head_on() {
     for by in BOTH {
         let mut game = Game::new(plain(30, 9));
         let agents = [(2, 22), (22, 2)].map(|(from, to)| {
-            let agent = game.spawn((Agent::default(), on(from, 4)));
+            let agent = game.spawn((Agent::default(), on_tile(from, 4)));
             send(&mut game, by, &[agent], center(to, 4));
             agent
         });
@@ -46,7 +46,7 @@ fn two_agents_pass_head_on() {
 fn fifty_on_one_point_separate_the_same_way_on_every_run() {
     let run = || {
         let mut game = Game::new(plain(40, 40));
-        let agents: Vec<_> = (0..50).map(|_| game.spawn((Agent::default(), on(20, 20)))).collect();
+        let agents: Vec<_> = (0..50).map(|_| game.spawn((Agent::default(), on_tile(20, 20)))).collect();
         game.run(400);
         places(&game, &agents)
     };
@@ -103,10 +103,10 @@ fn a_crowd_takes_a_corner_in_many_lanes_whichever_way_it_turns() {
 #[test]
 fn a_crowd_that_has_arrived_follows_its_goal() {
     let mut game = Game::new(plain(100, 60));
-    let (agents, flag) = (block(&mut game, IRect::new(10, 20, 19, 29)), game.spawn(on(30, 25)));
+    let (agents, flag) = (block(&mut game, IRect::new(10, 20, 19, 29)), game.spawn(on_tile(30, 25)));
     send(&mut game, By::Field, &agents, flag);
     game.arrive(&agents, 1000);
-    game.entity(flag).insert(on(70, 40));
+    game.entity(flag).insert(on_tile(70, 40));
     game.run(30);
     game.arrive(&agents, 1200);
     assert!(places(&game, &agents).iter().all(|place| place.distance(center(70, 40)) < 10.0));
@@ -117,13 +117,13 @@ fn none_stay_behind_when_the_goal_moves_at_any_speed_or_frame_rate() {
     for (rate, max_speed) in [(5, 8.0), (15, 8.0), (60, 8.0), (60, 40.0)] {
         let mut game = Game::new(plain(100, 60));
         game.set_tick(Duration::from_secs(1) / rate);
-        let (agents, flag) = (block(&mut game, IRect::new(10, 20, 21, 31)), game.spawn(on(30, 25)));
+        let (agents, flag) = (block(&mut game, IRect::new(10, 20, 21, 31)), game.spawn(on_tile(30, 25)));
         agents.iter().for_each(|agent| {
             _ = game.entity(*agent).insert(Agent { max_speed, acceleration: 8.0 * max_speed, ..default() })
         });
         send(&mut game, By::Field, &agents, flag);
         game.arrive(&agents, 30 * rate);
-        game.entity(flag).insert(on(80, 30));
+        game.entity(flag).insert(on_tile(80, 30));
         game.run(rate);
         assert!(agents.iter().all(|agent| game.status(*agent) != AgentStatus::Arrived), "{rate}");
         game.arrive(&agents, 30 * rate);
@@ -156,9 +156,9 @@ fn the_back_ranks_step_up_when_the_front_is_gone() {
 fn an_archer_at_its_range_is_not_the_crowd_at_the_goal() {
     let mut game = Game::new(plain(40, 1));
     let goal = game.spawn(FlowGoal::at(center(5, 0)));
-    let archer = game.spawn((on(15, 0), FollowFlow(goal), KeepDistance { min: 5.0, max: 7.0 }));
+    let archer = game.spawn((on_tile(15, 0), FollowFlow(goal), KeepDistance { min: 5.0, max: 7.0 }));
     game.arrive(&[archer], 200);
-    let swordsman = game.spawn((on(25, 0), FollowFlow(goal)));
+    let swordsman = game.spawn((on_tile(25, 0), FollowFlow(goal)));
     game.arrive(&[swordsman], 900);
     assert_eq!(game.tile(swordsman), ivec2(5, 0));
 }
@@ -167,7 +167,7 @@ fn an_archer_at_its_range_is_not_the_crowd_at_the_goal() {
 fn besieged() -> Game {
     let mut game = Game::new(plain(40, 60));
     game.grid_mut().set_profile(ProfileId::DEFAULT, Profile::default().breaking());
-    (0..60).for_each(|y| _ = game.spawn((Obstacle::square(1).breakable(10.0), on(18, y))));
+    (0..60).for_each(|y| _ = game.spawn((Obstacle::square(1).breakable(10.0), on_tile(18, y))));
     game
 }
 
@@ -175,7 +175,7 @@ fn besieged() -> Game {
 fn an_archer_breaks_no_wall_to_back_away() {
     let mut game = besieged();
     let goal = game.spawn(FlowGoal::at(center(14, 30)));
-    let archer = game.spawn((on(16, 30), FollowFlow(goal), KeepDistance { min: 5.0, max: 7.0 }));
+    let archer = game.spawn((on_tile(16, 30), FollowFlow(goal), KeepDistance { min: 5.0, max: 7.0 }));
     game.arrive(&[archer], 200);
     assert!(game.heard::<Obstructed>().is_empty() && game.at(archer).distance(center(14, 30)) > 4.0);
 }
@@ -201,11 +201,11 @@ fn a_crowd_before_a_wall_stays_before_it() {
 fn a_packed_crowd_keeps_up_with_a_goal_that_creeps_away() {
     for by in BOTH {
         let mut game = Game::new(plain(100, 60));
-        let (agents, flag) = (block(&mut game, IRect::new(10, 20, 19, 29)), game.spawn(on(30, 25)));
+        let (agents, flag) = (block(&mut game, IRect::new(10, 20, 19, 29)), game.spawn(on_tile(30, 25)));
         send(&mut game, by, &agents, flag);
         game.arrive(&agents, 1000);
         for x in 31..60 {
-            game.entity(flag).insert(on(x, 25));
+            game.entity(flag).insert(on_tile(x, 25));
             game.run(40);
         }
         game.arrive(&agents, 1200);
@@ -222,7 +222,7 @@ fn a_crowd_on_the_shore_arrives_once_and_knows_that_it_fell_short() {
         game.grid_mut().fill_with(IRect::new(0, 0, 99, 59), |tile| grid.terrain(tile));
         let (agents, goal) = (
             block(&mut game, IRect::new(20, 20, 25, 25)),
-            game.spawn((FlowGoal { partial: true, ..default() }, on(70, 25))),
+            game.spawn((FlowGoal { partial: true, ..default() }, on_tile(70, 25))),
         );
         for &agent in &agents {
             let mut agent = game.entity(agent);
@@ -246,8 +246,8 @@ fn a_crowd_on_the_shore_arrives_once_and_knows_that_it_fell_short() {
 /// Walks one agent down a corridor past another, and returns where each ends up.
 fn meet(walker: Agent, stander: Agent, width: i32) -> (AgentStatus, Vec2) {
     let mut game = Game::new(plain(40, width));
-    let stander = game.spawn((stander, on(10, width / 2)));
-    let walker = game.spawn((walker, on(2, width / 2), MoveTo::point(center(30, width / 2))));
+    let stander = game.spawn((stander, on_tile(10, width / 2)));
+    let walker = game.spawn((walker, on_tile(2, width / 2), MoveTo::point(center(30, width / 2))));
     game.run(600);
     (game.status(walker), game.at(stander) - center(10, width / 2))
 }
@@ -267,8 +267,8 @@ fn idle_agents_give_way_but_not_those_that_hold_their_place() {
 #[test]
 fn the_heavy_push_the_light_back() {
     let mut game = Game::new(plain(40, 1));
-    let heavy = game.spawn((Agent { mass: 50.0, ..default() }, on(10, 0), MoveTo::point(center(30, 0))));
-    let light = game.spawn((on(14, 0), MoveTo::point(center(2, 0))));
+    let heavy = game.spawn((Agent { mass: 50.0, ..default() }, on_tile(10, 0), MoveTo::point(center(30, 0))));
+    let light = game.spawn((on_tile(14, 0), MoveTo::point(center(2, 0))));
     game.run(120);
     assert!(game.at(light).x > game.at(heavy).x && game.at(heavy).x > 15.0, "{} {}", game.at(heavy), game.at(light));
 }
@@ -277,7 +277,9 @@ fn the_heavy_push_the_light_back() {
 fn the_agents_within_a_radius_are_found() {
     let mut game = Game::new(plain(64, 64));
     let mut agents = block(&mut game, IRect::new(0, 0, 39, 39));
-    agents.extend([(2.0, 50), (9.0, 5000)].map(|(radius, x)| game.spawn((Agent { radius, ..default() }, on(x, 20)))));
+    agents.extend(
+        [(2.0, 50), (9.0, 5000)].map(|(radius, x)| game.spawn((Agent { radius, ..default() }, on_tile(x, 20)))),
+    );
     game.update();
     for radius in [0.0, 3.3, 31.0, 1e4, f32::INFINITY, -1.0, f32::NAN] {
         let mut found: Vec<_> = game

@@ -33,8 +33,8 @@ fn agents_across_a_river_are_told_so_cheaply_and_cross_when_they_can() {
     let mut grid = plain(1024, 1024);
     grid.fill(IRect::new(500, 0, 500, 1023), Terrain::WATER);
     let mut game = Game::new(grid);
-    let goal = game.spawn((FlowGoal::default(), on(900, 500)));
-    let agents: Vec<_> = (0..100).map(|n| game.spawn((on(n * 4, n * 10), FollowFlow(goal)))).collect();
+    let goal = game.spawn((FlowGoal::default(), on_tile(900, 500)));
+    let agents: Vec<_> = (0..100).map(|n| game.spawn((on_tile(n * 4, n * 10), FollowFlow(goal)))).collect();
     game.run(5);
     assert!(agents.iter().all(|agent| game.status(*agent) == AgentStatus::Unreachable(NoRoute::Unreachable)));
     assert_eq!(fields(&game).memory(), 0);
@@ -45,7 +45,7 @@ fn agents_across_a_river_are_told_so_cheaply_and_cross_when_they_can() {
 #[test]
 fn a_field_is_read_without_steering_and_idles_when_nobody_asks() {
     let mut game = Game::new(plain(300, 300));
-    let goal = game.spawn((FlowGoal::default(), on(10, 10)));
+    let goal = game.spawn((FlowGoal::default(), on_tile(10, 10)));
     game.run(5);
     assert!(fields(&game).get(goal).is_none());
     game.world_mut().resource_mut::<FlowFields>().want(goal, center(250, 10));
@@ -57,7 +57,7 @@ fn a_field_is_read_without_steering_and_idles_when_nobody_asks() {
     );
 
     game.run(100);
-    game.entity(goal).insert(on(20, 20));
+    game.entity(goal).insert(on_tile(20, 20));
     game.update();
     assert_eq!(fields(&game).work(), 0);
     game.entity(goal).get_mut::<FlowGoal>().unwrap().area = Some(Rect::new(0.0, 0.0, 299.0, 299.0));
@@ -72,13 +72,13 @@ fn memory_stays_under_its_cap() {
     let mut game = Game::new(plain(1024, 1024));
     game.settings().flow_memory = 1 << 20;
     for n in 0..6 {
-        let goal = game.spawn((FlowGoal::default(), on(1000, n * 170)));
-        let agent = game.spawn((on(5, 500), FollowFlow(goal)));
+        let goal = game.spawn((FlowGoal::default(), on_tile(1000, n * 170)));
+        let agent = game.spawn((on_tile(5, 500), FollowFlow(goal)));
         game.run_until(150, |game| game.status(agent) == AgentStatus::Moving);
         game.entity(agent).despawn();
         assert!(fields(&game).memory() <= 1 << 20);
     }
-    game.spawn((FlowGoal { area: Some(Rect::new(0.0, 0.0, 1023.0, 1023.0)), ..default() }, on(5, 5)));
+    game.spawn((FlowGoal { area: Some(Rect::new(0.0, 0.0, 1023.0, 1023.0)), ..default() }, on_tile(5, 5)));
     game.run(100);
     assert!((1 << 19..=1 << 20).contains(&fields(&game).memory()));
 }
@@ -87,11 +87,11 @@ fn memory_stays_under_its_cap() {
 fn neither_constant_building_nor_a_restless_goal_stops_the_agents() {
     let (mut game, mut dice) = (Game::new(plain(256, 256)), dice(4));
     game.settings().flow_budget = 10_000;
-    let goal = game.spawn((FlowGoal::at(Destination::default().within(3.0)), on(250, 200)));
-    let agent = game.spawn((on(3, 3), FollowFlow(goal)));
+    let goal = game.spawn((FlowGoal::at(Destination::default().within(3.0)), on_tile(250, 200)));
+    let agent = game.spawn((on_tile(3, 3), FollowFlow(goal)));
     let (mut built, mut waited) = (Vec::new(), 0);
     game.run_until(3500, |game| {
-        game.entity(goal).insert(on(250, dice.random_range(199..202)));
+        game.entity(goal).insert(on_tile(250, dice.random_range(199..202)));
         built.extend((0..50).map(|_| ivec2(dice.random_range(8..240), dice.random_range(0..256))));
         built.iter().rev().take(50).for_each(|tile| game.grid_mut().set_blocked(*tile, true));
         built.drain(..built.len().saturating_sub(2000)).for_each(|tile| game.grid_mut().set_blocked(tile, false));

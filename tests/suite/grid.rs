@@ -37,10 +37,11 @@ fn obstacles_overlap_follow_their_entities_and_free_their_tiles() {
     let closed = |game: &Game| {
         crate::model::tiles(IRect::new(0, 0, 63, 63)).filter(|tile| !game.grid().is_open(ONE, *tile)).count()
     };
-    let (a, b) = (game.spawn((Obstacle::square(3), on(31, 31))), game.spawn((Obstacle::rectangle(5, 1), on(32, 31))));
+    let (a, b) =
+        (game.spawn((Obstacle::square(3), on_tile(31, 31))), game.spawn((Obstacle::rectangle(5, 1), on_tile(32, 31))));
     game.update();
     assert_eq!((game.grid().footprint(a), closed(&game)), (Some(IRect::new(30, 30, 32, 32)), 11));
-    game.entity(a).insert(on(10, 10));
+    game.entity(a).insert(on_tile(10, 10));
     game.update();
     assert_eq!(closed(&game), 14);
     game.entity(b).despawn();
@@ -62,7 +63,7 @@ fn an_obstacle_covers_as_many_tiles_as_it_is_wide_wherever_it_stands() {
 fn an_obstacle_counts_with_its_parent_on_an_unloaded_chunk_and_on_a_new_grid() {
     let mut game = Game::new(NavGrid::default());
     let parent = game.spawn(Transform::from_xyz(100.0, 0.0, 0.0));
-    game.spawn((Obstacle::square(1), on(5, 5), ChildOf(parent)));
+    game.spawn((Obstacle::square(1), on_tile(5, 5), ChildOf(parent)));
     game.update();
     game.grid_mut().fill(IRect::new(100, 0, 110, 10), Terrain::LAND);
     assert!(!game.grid().is_open(ONE, ivec2(105, 5)) && game.grid().is_open(ONE, ivec2(104, 5)));

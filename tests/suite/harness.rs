@@ -54,7 +54,7 @@ pub fn center(x: i32, y: i32) -> Vec2 {
     ivec2(x, y).as_vec2() + 0.5
 }
 
-pub fn on(x: i32, y: i32) -> Transform {
+pub fn on_tile(x: i32, y: i32) -> Transform {
     Transform::from_translation(center(x, y).extend(0.0))
 }
 

@@ -159,7 +159,7 @@ fn no_component_or_setting_panics_or_spreads_nan() {
         let mapping =
             TileMapping::from_axes(vec2(junk.or(1.0), 0.5), vec2(-0.5, junk.or(1.0)), Vec3::ZERO, GridPlane::XY);
         game.grid_mut().mapping = mapping.ok().filter(|_| seed % 3 == 0).unwrap_or_default();
-        let bystander = game.spawn((on(5, 20), MoveTo::point(center(30, 30))));
+        let bystander = game.spawn((on_tile(5, 20), MoveTo::point(center(30, 30))));
         for _ in 0..12 {
             let mut place = || Transform::from_translation(junk.point().extend(0.0));
             let places = [place(), place(), place(), place()];

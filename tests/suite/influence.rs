@@ -135,7 +135,7 @@ fn a_map_answers_a_games_questions() {
 #[test]
 fn a_source_follows_its_entity_and_a_still_one_keeps_its_sums() {
     let mut game = Game::new(NavGrid::default());
-    let source = game.spawn((InfluenceSource::new(50.0), on(3, 3)));
+    let source = game.spawn((InfluenceSource::new(50.0), on_tile(3, 3)));
     let value = |game: &Game, id, x| game.world().resource::<InfluenceMaps>().get(InfluenceId(id)).value(ivec2(x, 3));
     let danger = |game: &Game| {
         game.world().resource::<InfluenceMaps>().danger(Caution { side: Side::Negative, weight: 1.0, ..default() })
@@ -144,7 +144,7 @@ fn a_source_follows_its_entity_and_a_still_one_keeps_its_sums() {
     let before = danger(&game);
     game.run(70);
     assert!(value(&game, 0, 3) == 2.0 && before.is_some() && before == danger(&game));
-    game.entity(source).insert((InfluenceSource { map: InfluenceId(1), ..InfluenceSource::new(50.0) }, on(9, 3)));
+    game.entity(source).insert((InfluenceSource { map: InfluenceId(1), ..InfluenceSource::new(50.0) }, on_tile(9, 3)));
     game.update();
     assert_eq!((value(&game, 0, 3), value(&game, 1, 9)), (0.0, 2.0));
     game.entity(source).despawn();
@@ -157,8 +157,8 @@ fn the_timid_go_further_round_a_restless_enemy_without_dithering() {
         let clearances = [0.0, 1.0, 10.0].map(|weight| {
             let (mut game, caution) = (Game::new(plain(200, 200)), Caution { weight, ..default() });
             let (enemy, agent) =
-                (game.spawn(InfluenceSource::new(-200.0)), game.spawn((Agent::default(), on(10, 100))));
-            let goal = game.spawn((FlowGoal { caution: Some(caution), ..default() }, on(190, 100)));
+                (game.spawn(InfluenceSource::new(-200.0)), game.spawn((Agent::default(), on_tile(10, 100))));
+            let goal = game.spawn((FlowGoal { caution: Some(caution), ..default() }, on_tile(190, 100)));
             match by {
                 By::Path => game.entity(agent).insert(MoveTo::entity(goal).cautious(caution)),
                 By::Field => game.entity(agent).insert(FollowFlow(goal)),
@@ -166,7 +166,7 @@ fn the_timid_go_further_round_a_restless_enemy_without_dithering() {
             let (mut least, mut tick) = (f32::INFINITY, 0);
             game.run_until(2300, |game| {
                 tick += 1;
-                game.entity(enemy).insert(on(100, 98 + tick % 7));
+                game.entity(enemy).insert(on_tile(100, 98 + tick % 7));
                 least = least.min(game.at(agent).distance(center(100, 100)));
                 game.status(agent) == AgentStatus::Arrived
             });

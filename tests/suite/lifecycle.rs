@@ -21,9 +21,9 @@ fn an_agent_goes_on_when_it_is_enabled_whenever_it_was_disabled() {
     {
         let mut game = Game::new(plain(200, 20));
         game.settings().search_budget = 30;
-        let agent = game.spawn((Agent::default(), on(2, 4)));
+        let agent = game.spawn((Agent::default(), on_tile(2, 4)));
         if !alone {
-            game.spawn((on(2, 18), MoveTo::point(center(190, 18))));
+            game.spawn((on_tile(2, 18), MoveTo::point(center(190, 18))));
         }
         send(&mut game, by, &[agent], center(30, 4));
         game.run(after);
@@ -40,8 +40,9 @@ fn an_agent_goes_on_when_it_is_enabled_whenever_it_was_disabled() {
 #[test]
 fn obstacles_sources_and_goals_count_only_while_enabled() {
     let mut game = Game::new(plain(40, 20));
-    let thing = game.spawn((Obstacle::square(1), InfluenceSource::new(5.0), FlowGoal::default(), on(30, 4), Disabled));
-    let agent = game.spawn((on(2, 4), FollowFlow(thing)));
+    let thing =
+        game.spawn((Obstacle::square(1), InfluenceSource::new(5.0), FlowGoal::default(), on_tile(30, 4), Disabled));
+    let agent = game.spawn((on_tile(2, 4), FollowFlow(thing)));
     for enabled in [false, true, false, true] {
         let mut entity = game.entity(thing);
         if enabled {
@@ -61,7 +62,7 @@ fn obstacles_sources_and_goals_count_only_while_enabled() {
 fn an_order_counts_from_the_next_tick() {
     for (by, wait) in BOTH.into_iter().flat_map(|by| (40..56).map(move |wait| (by, wait))) {
         let mut game = Game::new(plain(90, 20));
-        let agent = game.spawn((Agent::default(), on(2, 4)));
+        let agent = game.spawn((Agent::default(), on_tile(2, 4)));
         game.run(wait);
         send(&mut game, by, &[agent], center(80, 4));
         game.run(3);
@@ -102,7 +103,7 @@ fn all_waits_while_there_is_no_grid() {
 fn an_order_that_is_repeated_ends_in_one_more_event() {
     for (by, to) in BOTH.into_iter().flat_map(|by| [(by, center(9, 4)), (by, center(9, 25))]) {
         let mut game = Game::new(plain(40, 20));
-        let (agent, goal) = (game.spawn(on(2, 4)), game.spawn(FlowGoal::at(to)));
+        let (agent, goal) = (game.spawn(on_tile(2, 4)), game.spawn(FlowGoal::at(to)));
         for orders in 1..4 {
             let mut entity = game.entity(agent);
             if by == By::Path {
@@ -121,7 +122,7 @@ fn an_order_that_is_repeated_ends_in_one_more_event() {
 fn a_cleared_grid_keeps_its_rules_and_its_obstacles() {
     let mut game = Game::new(plain(40, 20));
     let link = game.grid_mut().add_link(Link::two_way(IVec2::ZERO, IVec2::ONE, 1.0)).unwrap();
-    game.spawn((Obstacle::square(1), on(3, 3)));
+    game.spawn((Obstacle::square(1), on_tile(3, 3)));
     game.update();
     game.grid_mut().clear();
     assert_eq!((game.grid().loaded_chunks().count(), game.grid().link(link)), (0, None));
@@ -133,7 +134,7 @@ fn a_cleared_grid_keeps_its_rules_and_its_obstacles() {
 #[test]
 fn an_order_given_in_the_middle_of_a_tick_is_not_taken_as_done() {
     let mut game = Game::new(plain(40, 20));
-    let agent = game.spawn((on(2, 4), MoveTo::point(center(4, 4))));
+    let agent = game.spawn((on_tile(2, 4), MoveTo::point(center(4, 4))));
     game.arrive(&[agent], 100);
     let asker = game.spawn(PathRequest::new(center(1, 1), center(9, 9)));
     game.entity(asker).observe(move |_: On<PathFound>, mut commands: Commands| {

@@ -25,14 +25,16 @@ fn every_public_component_and_setting_is_registered() {
 #[test]
 fn a_game_that_is_copied_by_reflection_goes_on() {
     let mut old = Game::new(plain(60, 20));
-    let flag = old.spawn(on(50, 10));
+    let flag = old.spawn(on_tile(50, 10));
     let goal = old.spawn(FlowGoal::at(flag));
-    let agents =
-        [old.spawn((on(2, 2), MoveTo::point(center(30, 2)).then(flag))), old.spawn((on(2, 18), FollowFlow(goal)))];
+    let agents = [
+        old.spawn((on_tile(2, 2), MoveTo::point(center(30, 2)).then(flag))),
+        old.spawn((on_tile(2, 18), FollowFlow(goal))),
+    ];
     old.run(60);
 
     let mut new = Game::new(plain(60, 20));
-    let decoys = [(); 4].map(|()| new.spawn(on(0, 0)));
+    let decoys = [(); 4].map(|()| new.spawn(on_tile(0, 0)));
     let mut copies: EntityHashMap<_> =
         [flag, goal].into_iter().chain(agents).map(|entity| (entity, new.spawn(()))).collect();
     assert!(decoys.contains(&flag));

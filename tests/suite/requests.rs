@@ -43,7 +43,8 @@ fn a_request_is_answered_by_a_component_and_an_event() {
 #[test]
 fn destinations_are_areas_radii_entities_and_the_nearest_of_many() {
     let mut game = Game::new(plain(64, 9));
-    let (house, flag, gone) = (game.spawn((Obstacle::square(3), on(30, 4))), game.spawn(on(20, 4)), game.spawn(()));
+    let (house, flag, gone) =
+        (game.spawn((Obstacle::square(3), on_tile(30, 4))), game.spawn(on_tile(20, 4)), game.spawn(()));
     game.entity(gone).despawn();
     let cases = [
         (Destination::from(house), Ok(28)),

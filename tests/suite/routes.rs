@@ -195,7 +195,7 @@ fn a_ring_of_obstacles_costs_its_inside_and_not_the_plain() {
     let mut game = Game::new(plain(4096, 4096));
     for along in -10..=10 {
         for offset in [ivec2(along, -10), ivec2(along, 10), ivec2(-10, along), ivec2(10, along)] {
-            game.spawn((Obstacle::square(1), on(2048 + offset.x, 2048 + offset.y)));
+            game.spawn((Obstacle::square(1), on_tile(2048 + offset.x, 2048 + offset.y)));
         }
     }
     game.update();

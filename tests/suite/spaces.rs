@@ -25,7 +25,7 @@ fn an_agent_with_a_parent_walks_in_the_world_and_is_carried_along() {
         let mut game = Game::new(walled());
         let deck =
             Transform::from_xyz(7.0, -3.0, 1.0).with_rotation(Quat::from_rotation_z(1.0)).with_scale(Vec3::splat(2.0));
-        let (root, local) = (game.spawn(()), GlobalTransform::from(on(5, 5)).reparented_to(&deck.into()));
+        let (root, local) = (game.spawn(()), GlobalTransform::from(on_tile(5, 5)).reparented_to(&deck.into()));
         let parent = game.spawn((deck, ChildOf(root)));
         let agent = game.spawn((Agent::default(), local, ChildOf(parent)));
         let place =
