@@ -61,7 +61,8 @@ impl Plugin for StampedeDiagnosticsPlugin {
             .add_systems(tick, (begin.before(StampedeSystems::Obstacles), count.after(StampedeSystems::Steering)));
         for (number, part) in StampedeSystems::ALL.into_iter().enumerate() {
             let lap = move |mut began: ResMut<Began>, mut diagnostics: Diagnostics| {
-                let took = std::mem::replace(&mut began.0, Instant::now()).elapsed();
+                let took = began.0.elapsed();
+                began.0 = Instant::now();
                 diagnostics.add_measurement(&Self::time(part), || took.as_secs_f64() * 1000.0);
             };
             let next = StampedeSystems::ALL.get(number + 1);
@@ -71,7 +72,12 @@ impl Plugin for StampedeDiagnosticsPlugin {
     }
 }
 
-fn count(mut diagnostics: Diagnostics, requests: Res<PathRequests>, fields: Res<FlowFields>, crowd: Res<Crowd>) {
+fn count(
+    mut diagnostics: Diagnostics,
+    requests: If<Res<PathRequests>>,
+    fields: If<Res<FlowFields>>,
+    crowd: If<Res<Crowd>>,
+) {
     diagnostics.add_measurement(&StampedeDiagnosticsPlugin::QUEUE, || requests.len() as f64);
     diagnostics.add_measurement(&StampedeDiagnosticsPlugin::AGENTS, || crowd.len() as f64);
     diagnostics.add_measurement(&StampedeDiagnosticsPlugin::SEARCH_WORK, || requests.work() as f64);

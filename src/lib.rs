@@ -1,7 +1,7 @@
 #![doc = include_str!("guide.md")]
 
 mod budget;
-mod complaints;
+mod clock;
 pub mod components;
 pub mod diagnostics;
 mod disabling;
@@ -10,6 +10,8 @@ pub mod grid;
 mod hash;
 pub mod influence;
 pub mod maps;
+mod notify;
+mod once_map;
 #[cfg(feature = "overlay")]
 pub mod overlay;
 #[cfg(feature = "panel")]
@@ -21,13 +23,18 @@ pub mod rules;
 mod schedule;
 pub mod search;
 mod settings;
-mod shelf;
 pub mod steering;
 mod table;
 #[cfg(feature = "tilemap")]
 pub mod tilemap;
+mod warn_once;
 
-pub use self::{budget::Budget, plugin::StampedePlugins, schedule::StampedeSystems, settings::StampedeSettings};
+pub use self::{
+    budget::Budget,
+    plugin::{SchedulePlugin, StampedePlugins},
+    schedule::StampedeSystems,
+    settings::StampedeSettings,
+};
 // So that a link in the docs can name any item as `crate::Item`.
 #[cfg(doc)]
 use self::{components::*, flow::*, grid::*, influence::*, requests::*, rules::*, search::*, steering::*};
@@ -53,8 +60,8 @@ pub mod prelude {
         rules::{Mover, Moves, Profile, ProfileId, Terrain},
         search::{Destination, Goal, Method, Navigator, NoRoute, Route, RouteQuery, Search, SearchOptions},
         steering::{
-            Agent, AgentMotion, AgentStatus, Arrived, Crowd, FollowFlow, KeepDistance, LinkReached, MoveFailed, MoveTo,
-            Obstructed,
+            Agent, AgentMotion, AgentStatus, Arrived, Crowd, FlowFollowers, FollowFlow, KeepDistance, LinkReached,
+            MoveFailed, MoveTo, Obstructed,
         },
     };
 }

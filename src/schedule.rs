@@ -2,15 +2,13 @@
 
 use bevy::{ecs::schedule::InternedScheduleLabel, prelude::*};
 
-/// The schedule that the user picked. One run of it is a *tick*.
-pub(crate) type Tick = InternedScheduleLabel;
-
 /// The parts of a tick, in the order in which they run.
 ///
 /// A game needs none of these under the default schedule. In a schedule that it shares with the
 /// crate, it edits the world before [`Obstacles`](Self::Obstacles) and reads results after
 /// [`Steering`](Self::Steering).
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum StampedeSystems {
     /// Mirrors tilemaps, and puts [`Obstacle`](crate::Obstacle) entities on the grid.
     Obstacles,
@@ -34,6 +32,15 @@ impl StampedeSystems {
         [Self::Obstacles, Self::Repair, Self::Influence, Self::Planning, Self::Requests, Self::Flow, Self::Steering];
 }
 
-/// The schedule, for plugins that are added later.
+/// What runs before the first part: the clock, and other bookkeeping.
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct BeginTick;
+
+/// The schedule that the game picked. One run of it is a *tick*.
 #[derive(Resource)]
-pub(crate) struct TickSchedule(pub Tick);
+pub(crate) struct TickSchedule(pub InternedScheduleLabel);
+
+/// The schedule to which a plugin of the group adds its systems.
+pub(crate) fn tick_schedule(app: &App) -> InternedScheduleLabel {
+    app.world().get_resource::<TickSchedule>().expect("`SchedulePlugin` must be added first, and stay enabled").0
+}

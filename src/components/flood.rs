@@ -12,7 +12,7 @@ use crate::{
 };
 
 #[derive(Default)]
-struct Patch {
+struct FloodedChunk {
     /// Tiles that the flood has come up against, open or not.
     seeds: Bits,
     reached: Bits,
@@ -41,7 +41,7 @@ pub(crate) enum Flooded {
 #[derive(Default)]
 pub(crate) struct Flood {
     mode: FloodMode,
-    patches: Table<IVec2, Patch>,
+    chunks: Table<IVec2, FloodedChunk>,
     queue: VecDeque<u32>,
 }
 
@@ -51,7 +51,7 @@ impl Flood {
 
     pub fn start(&mut self, from: &TileSet, mode: FloodMode) {
         self.mode = mode;
-        self.patches.clear();
+        self.chunks.clear();
         self.queue.clear();
         self.add_seeds(from);
     }
@@ -62,30 +62,30 @@ impl Flood {
 
     /// Looks again at a chunk in which a way may have opened.
     pub fn revisit(&mut self, chunk: IVec2) {
-        if let Some(number) = self.patches.find(chunk) {
+        if let Some(number) = self.chunks.find(chunk) {
             self.enqueue(number);
         }
     }
 
     /// The tiles reached, by chunk, and with no tiles the chunks that it has only come up against.
     pub fn reached(&self) -> impl Iterator<Item = (IVec2, &Bits)> {
-        self.patches.iter().map(|(chunk, patch)| (chunk, &patch.reached))
+        self.chunks.iter().map(|(chunk, flooded)| (chunk, &flooded.reached))
     }
 
     pub fn step(&mut self, ground: Ground, target: &TileSet, budget: &mut Budget) -> Flooded {
         let Some(number) = self.queue.pop_front() else { return Flooded::Wholly };
-        let chunk = self.patches.key(number);
-        let slot = ground.grid.chunks.slot(chunk);
-        let patch = &mut self.patches[number];
-        patch.queued = false;
+        let chunk = self.chunks.key(number);
+        let slot = ground.slot(chunk);
+        let flooded = &mut self.chunks[number];
+        flooded.queued = false;
         budget.spend(Self::WORK);
         if slot == Slot::VOID {
             return Flooded::Partly;
         }
         let open = if self.mode.through_obstacles { ground.terrain(slot) } else { ground.board(slot).open() };
-        let fresh = open.flood(&patch.seeds, ground.moves) & !patch.reached;
-        patch.reached |= fresh;
-        let reached = patch.reached;
+        let fresh = open.flood(&flooded.seeds, ground.moves) & !flooded.reached;
+        flooded.reached |= fresh;
+        let reached = flooded.reached;
 
         for side in Dirs::STRAIGHT {
             let lanes = across(fresh.edge(side), ground.moves);
@@ -101,27 +101,28 @@ impl Flood {
                 }
             }
         }
-        for hop in ground.grid.hops_at(slot) {
-            let hop = if self.mode.backward { hop.reversed() } else { hop };
-            if chunk_of(hop.from) == chunk && reached.contains(hop.from) {
-                self.seed(chunk_of(hop.to), Bits::single(hop.to));
+        for edge in ground.link_edges_at(slot) {
+            let edge = if self.mode.backward { edge.reversed() } else { edge };
+            if chunk_of(edge.from) == chunk && reached.contains(edge.from) {
+                self.seed(chunk_of(edge.to), Bits::single(edge.to));
             }
         }
         if (reached & *target.in_chunk(chunk)).is_empty() { Flooded::Partly } else { Flooded::ToTarget }
     }
 
     fn seed(&mut self, chunk: IVec2, tiles: Bits) {
-        let number = self.patches.entry(chunk, Patch::default);
-        let patch = &mut self.patches[number];
-        let fresh = tiles & !patch.seeds & !patch.reached;
-        patch.seeds |= tiles;
+        let number = self.chunks.entry(chunk, FloodedChunk::default);
+        let flooded = &mut self.chunks[number];
+        let fresh = tiles & !flooded.seeds & !flooded.reached;
+        flooded.seeds |= tiles;
         if !fresh.is_empty() {
             self.enqueue(number);
         }
     }
 
     fn enqueue(&mut self, number: u32) {
-        if !std::mem::replace(&mut self.patches[number].queued, true) {
+        if !self.chunks[number].queued {
+            self.chunks[number].queued = true;
             self.queue.push_back(number);
         }
     }

@@ -4,8 +4,8 @@ use bevy::math::prelude::*;
 use smallvec::SmallVec;
 
 use super::{
-    bridges::Bridges,
     label::{self, Perimeter},
+    link_edges::LinkEdges,
     regions::{Region, Regions},
 };
 use crate::{
@@ -63,13 +63,13 @@ pub(crate) struct Node {
 
 /// The components of one chunk.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Cell {
+pub(crate) struct ChunkNodes {
     pub coord: IVec2,
     pub nodes: SmallVec<[Node; 1]>,
     pub(super) perimeter: Perimeter,
 }
 
-impl Cell {
+impl ChunkNodes {
     /// The label of the tile by which a step toward `dir` enters this chunk.
     #[inline]
     pub fn entered(&self, tile: IVec2, dir: Dir) -> u16 {
@@ -77,11 +77,11 @@ impl Cell {
     }
 }
 
-/// Cells by the grid's slots.
+/// ChunkNodesBySlot by the grid's slots.
 #[derive(Default)]
-pub(super) struct Cells(Vec<Cell>);
+pub(super) struct ChunkNodesBySlot(Vec<ChunkNodes>);
 
-impl Cells {
+impl ChunkNodesBySlot {
     pub fn node(&mut self, id: NodeId) -> &mut Node {
         &mut self.0[id.slot().index()].nodes[usize::from(id.label())]
     }
@@ -91,11 +91,11 @@ pub(crate) struct Graph {
     mover: Mover,
     moves: Moves,
     pub(super) revision: Revision,
-    cells: Cells,
+    cells: ChunkNodesBySlot,
     /// The slot that each cell had when it was labelled; the grid may have freed it since.
     slots: Map<IVec2, Slot>,
     regions: Regions,
-    pub bridges: Bridges,
+    pub link_edges: LinkEdges,
     pub(super) relabelled: Vec<IVec2>,
 }
 
@@ -105,10 +105,10 @@ impl Graph {
             mover,
             moves: grid.profile(mover.profile).moves(),
             revision: grid.revision(),
-            cells: Cells::default(),
+            cells: ChunkNodesBySlot::default(),
             slots: Map::default(),
             regions: Regions::default(),
-            bridges: Bridges::default(),
+            link_edges: LinkEdges::default(),
             relabelled: Vec::new(),
         };
         let mut chunks: Vec<_> = grid.loaded_chunks().collect();
@@ -120,7 +120,11 @@ impl Graph {
 
     pub fn repair(&mut self, grid: &NavGrid) {
         self.relabelled.clear();
-        if grid.log.terrain_changed_since(self.revision) {
+        // A grid may get the profile only later, and adding one is no edit.
+        if !grid.serves(self.mover) {
+            return;
+        }
+        if grid.terrain_changed_since(self.revision) {
             match grid.chunks_changed(self.revision, self.mover.extent().1, |change| change.terrain) {
                 Some(chunks) => self.relabel_all(grid, chunks),
                 None => *self = Self::build(grid, self.mover),
@@ -130,7 +134,7 @@ impl Graph {
     }
 
     #[inline]
-    pub fn cell(&self, slot: Slot) -> &Cell {
+    pub fn cell(&self, slot: Slot) -> &ChunkNodes {
         self.cells.0.get(slot.index()).unwrap_or(&self.cells.0[0])
     }
 
@@ -171,8 +175,8 @@ impl Graph {
 
     fn relabel_all(&mut self, grid: &NavGrid, chunks: Vec<IVec2>) {
         let ground = grid.ground(self.mover);
-        self.cells.0.resize_with(grid.chunks.capacity(), Cell::default);
-        let loaded_slot = |coord| Some(grid.chunks.slot(coord)).filter(|&slot| grid.chunks[slot].tiles.is_some());
+        self.cells.0.resize_with(ground.slot_count(), ChunkNodes::default);
+        let loaded_slot = |coord| Some(ground.slot(coord)).filter(|&slot| ground.is_loaded(slot));
         // Slots that have changed hands are emptied first, so that no cell links to a stranger.
         for &coord in &chunks {
             if let Some(&old) = self.slots.get(&coord).filter(|&&old| Some(old) != loaded_slot(coord)) {
@@ -186,10 +190,10 @@ impl Graph {
                 self.relabel(ground, coord, slot);
             }
         }
-        let mut bridges = std::mem::take(&mut self.bridges);
-        bridges
+        let mut link_edges = std::mem::take(&mut self.link_edges);
+        link_edges
             .rebuild(self, ground, |tile| chunks.binary_search_by_key(&row_major(&chunk_of(tile)), row_major).is_ok());
-        self.bridges = bridges;
+        self.link_edges = link_edges;
         self.relabelled = chunks;
     }
 
@@ -238,7 +242,7 @@ impl Graph {
             return;
         }
         for side in sides {
-            self.relink(slot, side, ground.grid.chunks.neighbour(slot, side));
+            self.relink(slot, side, ground.neighbour(slot, side));
         }
         let own = (0..components.len() as u16).map(|label| NodeId::new(slot, label));
         self.regions.merge(&mut self.cells, own.clone());
@@ -297,8 +301,7 @@ impl Graph {
 /// For each axis, the mean over the columns or rows of their cheapest tile. So a road is cheap
 /// along its length only, and a swamp is dear only where it cannot be walked round.
 fn crossing_cost(ground: Ground, slot: Slot, tiles: &Bits) -> Vec2 {
-    let profile = ground.grid.profile(ground.mover().profile);
-    let mut kinds: SmallVec<[_; 4]> = ground.grid.chunks[slot].terrain().open_kinds(profile).collect();
+    let mut kinds: SmallVec<[_; 4]> = ground.kinds(slot).collect();
     kinds.sort_by(|a, b| a.0.total_cmp(&b.0));
     if let [(cheapest, _), ..] = kinds[..]
         && kinds.iter().all(|(cost, _)| *cost == cheapest)

@@ -1,25 +1,25 @@
 //! Chunk components, the abstract graph that joins them, and what can reach what.
 
-mod bridges;
 mod flood;
 mod graph;
 mod label;
+mod link_edges;
 mod plugin;
 mod regions;
 
 use bevy::prelude::*;
 
+pub use self::plugin::ComponentsPlugin;
 pub(crate) use self::{
-    bridges::Reach,
     flood::{Flood, FloodMode, Flooded, connected},
     graph::{Edge, Graph, NodeId},
-    plugin::ComponentsPlugin,
+    link_edges::Reach,
     regions::Region,
 };
 use crate::{
     grid::{Bits, NavGrid, tiles_of},
+    once_map::OnceMap,
     rules::Mover,
-    shelf::Shelf,
 };
 
 /// The connected parts of each chunk, judged by terrain alone, and how they join: the abstract
@@ -30,7 +30,7 @@ use crate::{
 /// are answered without the graph: still rightly, but more slowly.
 #[derive(Resource, Default)]
 pub struct ChunkComponents {
-    graphs: Shelf<Mover, Graph>,
+    graphs: OnceMap<Mover, Graph>,
 }
 
 /// One connected part of a chunk. See [`ChunkComponents::in_chunk`].
@@ -64,7 +64,7 @@ impl ChunkComponents {
         self.repair(grid);
         self.graph(grid, mover);
         let ground = grid.ground(mover);
-        grid.chunks.iter().for_each(|(_, slot)| _ = ground.board(slot));
+        grid.loaded_chunks().for_each(|chunk| _ = ground.board(ground.slot(chunk)));
     }
 
     /// The chunks that the last [`repair`](Self::repair) relabelled, once for each mover.
@@ -81,13 +81,14 @@ impl ChunkComponents {
             let slot = ground.slot_of(tile);
             ground.terrain(slot).contains(tile).then(|| graph.region(graph.locate(ground, slot, tile)?)).flatten()
         };
-        region(from).zip(region(to)).is_some_and(|(from, to)| graph.bridges.reach([from]).contains(to))
+        region(from).zip(region(to)).is_some_and(|(from, to)| graph.link_edges.reach([from]).contains(to))
     }
 
     /// The components of a chunk. Empty between an edit of the terrain and its repair.
     pub fn in_chunk(&self, grid: &NavGrid, mover: Mover, chunk: IVec2) -> Vec<ChunkComponent> {
         let Some(graph) = self.graph(grid, mover) else { return Vec::new() };
-        let (ground, slot) = (grid.ground(mover), grid.chunks.slot(chunk));
+        let ground = grid.ground(mover);
+        let slot = ground.slot(chunk);
         let describe = |((_, tiles), node): ((IVec2, Bits), &graph::Node)| {
             let mean = tiles.tiles().sum::<IVec2>() / tiles.len() as i32;
             let center = if tiles.contains(mean) {
@@ -111,12 +112,19 @@ impl ChunkComponents {
 
     /// Whether a chunk is all of a piece.
     pub(crate) fn is_whole(&self, grid: &NavGrid, mover: Mover, chunk: IVec2) -> bool {
-        self.graph(grid, mover).is_some_and(|graph| graph.cell(grid.chunks.slot(chunk)).nodes.len() == 1)
+        self.graph(grid, mover).is_some_and(|graph| graph.cell(grid.ground(mover).slot(chunk)).nodes.len() == 1)
     }
 
     /// A mover's graph, unless it is stale.
     pub(crate) fn graph(&self, grid: &NavGrid, mover: Mover) -> Option<&Graph> {
         let graph = grid.serves(mover).then(|| self.graphs.get_or_make(mover, || Graph::build(grid, mover)))?;
-        (!grid.log.terrain_changed_since(graph.revision)).then_some(graph)
+        (!grid.terrain_changed_since(graph.revision)).then_some(graph)
     }
+}
+
+/// The number of a tile's component, and how many its chunk has. It needs no graph.
+#[cfg(feature = "panel")]
+pub(crate) fn label_of(ground: crate::grid::Ground, tile: IVec2) -> Option<(usize, usize)> {
+    let parts: Vec<_> = label::split(ground.terrain(ground.slot_of(tile)), ground.moves).collect();
+    Some((parts.iter().position(|(_, tiles)| tiles.contains(tile))?, parts.len()))
 }

@@ -5,14 +5,17 @@ use bevy::prelude::*;
 use super::ChunkComponents;
 use crate::{
     grid::NavGrid,
-    schedule::{StampedeSystems, Tick},
+    schedule::{StampedeSystems, tick_schedule},
 };
 
-pub(crate) struct ComponentsPlugin(pub Tick);
+/// Repairs the [`ChunkComponents`] each tick.
+#[derive(Default)]
+pub struct ComponentsPlugin;
 
 impl Plugin for ComponentsPlugin {
     fn build(&self, app: &mut App) {
-        app.init_resource::<ChunkComponents>().add_systems(self.0, repair.in_set(StampedeSystems::Repair));
+        let tick = tick_schedule(app);
+        app.add_systems(tick, repair.in_set(StampedeSystems::Repair));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::graph::{Cells, NodeId};
+use super::graph::{ChunkNodesBySlot, NodeId};
 
 /// A connected part of the abstract graph, links left out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,7 +24,7 @@ impl Regions {
     }
 
     /// Joins the regions on the two ends of every edge of `nodes`.
-    pub fn merge(&mut self, cells: &mut Cells, nodes: impl Iterator<Item = NodeId>) {
+    pub fn merge(&mut self, cells: &mut ChunkNodesBySlot, nodes: impl Iterator<Item = NodeId>) {
         for id in nodes {
             for edge in 0..cells.node(id).edges.len() {
                 let ends = [id, cells.node(id).edges[edge].to];
@@ -39,7 +39,7 @@ impl Regions {
     }
 
     /// Separates regions that have come apart. Each of the parts must hold one of `nodes`.
-    pub fn split(&mut self, cells: &mut Cells, nodes: impl IntoIterator<Item = NodeId>) {
+    pub fn split(&mut self, cells: &mut ChunkNodesBySlot, nodes: impl IntoIterator<Item = NodeId>) {
         let mut apart: SmallVec<[NodeId; 8]> = SmallVec::new();
         for id in nodes {
             let region = cells.node(id).region;
@@ -54,7 +54,7 @@ impl Regions {
 
     /// Floods from two nodes in turn, each within its region. Returns the flood that ran out, or
     /// `None` if they met.
-    fn race(&mut self, cells: &mut Cells, from: [NodeId; 2]) -> Option<usize> {
+    fn race(&mut self, cells: &mut ChunkNodesBySlot, from: [NodeId; 2]) -> Option<usize> {
         if from[0] == from[1] {
             return None;
         }
@@ -85,7 +85,7 @@ impl Regions {
         None
     }
 
-    fn renumber(&self, cells: &mut Cells, flood: usize, region: Region) {
+    fn renumber(&self, cells: &mut ChunkNodesBySlot, flood: usize, region: Region) {
         self.floods[flood].iter().for_each(|&id| cells.node(id).region = region);
     }
 }

@@ -4,10 +4,10 @@ use bevy::math::prelude::*;
 
 use super::{
     FlowField,
-    sheet::{FAR, Onward, View},
+    integration::{ChunkDistances, FAR, Onward},
 };
 use crate::{
-    grid::{Hop, NavGrid, chunk_of},
+    grid::{LinkEdge, NavGrid, chunk_of},
     rules::{Dir, Moves},
 };
 
@@ -23,15 +23,15 @@ pub(crate) enum Heading {
     },
     /// Head for the centre of this tile.
     Toward(IVec2),
-    Link(Hop),
+    Link(LinkEdge),
 }
 
 impl FlowField {
     /// The cost of the way from a tile to the goal. `None` if there is no way, or the field does
     /// not cover the tile.
     pub fn distance(&self, tile: IVec2) -> Option<f32> {
-        let distance = self.shown.sheet.get(tile);
-        (distance != FAR).then(|| self.shown.sheet.scale.cost(distance))
+        let distance = self.published.distances.get(tile);
+        (distance != FAR).then(|| self.published.distances.scale.cost(distance))
     }
 
     /// The next tile of the way to the goal: a neighbour, or the far end of a link. `None` on the
@@ -39,7 +39,7 @@ impl FlowField {
     pub fn next(&self, grid: &NavGrid, tile: IVec2) -> Option<IVec2> {
         self.read(grid, tile, |view, distance| match view.best(tile, distance)?.1 {
             Onward::Step(dir) => Some(tile + dir.offset()),
-            Onward::Link(hop) => Some(hop.to),
+            Onward::Link(edge) => Some(edge.to),
         })
     }
 
@@ -67,19 +67,19 @@ impl FlowField {
     pub(crate) fn heading(&self, grid: &NavGrid, tile: IVec2) -> Option<(Heading, f32)> {
         self.read(grid, tile, |view, distance| {
             let heading = match view.best(tile, distance) {
-                None if distance == 0 => Heading::Stay { partial: self.shown.substitutes.contains(&tile) },
+                None if distance == 0 => Heading::Stay { partial: self.published.substitutes.contains(&tile) },
                 None => return None,
-                Some((_, Onward::Link(hop))) => Heading::Link(hop),
+                Some((_, Onward::Link(edge))) => Heading::Link(edge),
                 Some((total, Onward::Step(dir))) => Heading::Toward(tile + self.aim(view, tile, total, dir)),
             };
-            Some((heading, view.sheet.scale.cost(distance)))
+            Some((heading, view.distances.scale.cost(distance)))
         })
     }
 
     /// Whether the arrows from a tile lead to one that only stands in for the goal.
     pub(crate) fn ends_short(&self, grid: &NavGrid, tile: IVec2) -> bool {
         let (substitutes, way) =
-            (&self.shown.substitutes, std::iter::successors(Some(tile), |tile| self.next(grid, *tile)));
+            (&self.published.substitutes, std::iter::successors(Some(tile), |tile| self.next(grid, *tile)));
         !substitutes.is_empty() && way.last().is_some_and(|end| substitutes.contains(&end))
     }
 
@@ -93,7 +93,7 @@ impl FlowField {
             let outward =
                 self.nearest_goal(tile).map_or(Vec2::ZERO, |goal| (tile - goal).as_vec2().normalize_or_zero());
             let merit = |dir: &Dir| {
-                let gain = view.sheet.scale.cost(view.get(tile + dir.offset()) - distance);
+                let gain = view.distances.scale.cost(view.get(tile + dir.offset()) - distance);
                 (gain + 0.1 * outward.dot(dir.offset().as_vec2())) / dir.length() as f32
             };
             further.max_by(|a, b| merit(a).total_cmp(&merit(b))).map(|dir| tile + dir.offset() * 2)
@@ -107,15 +107,15 @@ impl FlowField {
         open.map(|dir| tile + dir.offset()).find(|next| self.distance(*next).is_none())
     }
 
-    fn read<T>(&self, grid: &NavGrid, tile: IVec2, read: impl FnOnce(&View, u32) -> Option<T>) -> Option<T> {
-        let ground = self.shown.query.bare_ground(grid);
-        let view = self.shown.sheet.view(&ground, chunk_of(tile));
+    fn read<T>(&self, grid: &NavGrid, tile: IVec2, read: impl FnOnce(&ChunkDistances, u32) -> Option<T>) -> Option<T> {
+        let ground = self.published.query.bare_ground(grid);
+        let view = self.published.distances.view(&ground, chunk_of(tile));
         Some(view.get(tile)).filter(|&distance| distance != FAR).and_then(|distance| read(&view, distance))
     }
 
     /// An offset to head along. Where a straight and a diagonal step are equally good, so is any
     /// mixture of them, and the right one leads straight to the goal or to the next corner.
-    fn aim(&self, view: &View, tile: IVec2, total: u32, best: Dir) -> IVec2 {
+    fn aim(&self, view: &ChunkDistances, tile: IVec2, total: u32, best: Dir) -> IVec2 {
         let allowed = view.ground.moves.allowed(view.board.around(tile));
         let ties = |dir: &Dir| {
             allowed.contains(*dir) && view.get(tile + dir.offset()).checked_add(view.step(tile, *dir)) == Some(total)
@@ -154,7 +154,7 @@ impl FlowField {
     /// The nearest tile of the goal's first few places, radii left out.
     fn nearest_goal(&self, tile: IVec2) -> Option<IVec2> {
         let places =
-            self.shown.query.goal.zones(self.mover()).take(16).map(|zone| tile.clamp(zone.core.min, zone.core.max));
+            self.published.query.goal.zones(self.mover()).take(16).map(|zone| tile.clamp(zone.core.min, zone.core.max));
         places.min_by_key(|place| (*place - tile).as_i64vec2().length_squared())
     }
 }

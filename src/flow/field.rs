@@ -1,29 +1,59 @@
 //! One flow field, and the passes that keep it up to date.
 
-use bevy::math::prelude::*;
+use bevy::{math::prelude::*, utils::default};
 
 use super::{
-    scout::Scout,
-    sheet::{Page, Scale, Sheet},
+    corridor::Corridor,
+    integration::{IntegrationField, Page, Scale},
     solver::Solver,
 };
 use crate::{
     budget::Budget,
     components::ChunkComponents,
     grid::{
-        NavGrid, Revision, TileSet, chunk_of,
+        CHUNK_SIZE, LinkId, NavGrid, Revision, TileSet, chunk_of,
         coords::{grown, overlap},
         tiles_of,
     },
+    hash::Set,
     influence::Danger,
     rules::Mover,
     search::{Goal, NoRoute, RouteQuery},
 };
 
+/// A goal that has moved no further than this, in tiles, keeps its corridor. Further would save
+/// searches, and leave the corridor off the best way.
+const KEEP_CORRIDOR: f32 = CHUNK_SIZE as f32 / 2.0;
+/// Raising a tile costs many times what filling it does. So past this many, and this many more for
+/// each page, a repair gives up and fills the field anew.
+const MOST_RAISED: usize = 2048;
+const MOST_RAISED_A_PAGE: usize = 32;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Pass {
+    #[default]
+    None,
+    /// It brings the distances into line with edits, and with newly wanted tiles.
+    Repairing,
+    /// It began from nothing, and will replace all that is published.
+    Replacing,
+}
+
+/// Whether the corridor may miss a better way.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Review {
+    #[default]
+    Needless,
+    /// An edit may have opened one.
+    Wanted,
+    /// The next pass searches anew from every wanted tile.
+    Due,
+}
+
 /// What readers see: the outcome of the last pass that finished.
 #[derive(Default)]
-pub(super) struct Shown {
-    pub sheet: Sheet,
+pub(super) struct Published {
+    pub distances: IntegrationField,
     pub query: RouteQuery,
     pub substitutes: Vec<IVec2>,
 }
@@ -49,35 +79,34 @@ pub(super) struct Shown {
 /// ```
 #[derive(Default)]
 pub struct FlowField {
-    pub(super) shown: Shown,
+    pub(super) published: Published,
     /// What the next pass works toward, and the one under way.
     next: RouteQuery,
     query: RouteQuery,
+    /// The tiles wanted since the last pass began.
     asked: TileSet,
+    /// Those wanted before that, since the goal last moved.
+    wanted: TileSet,
     areas: Vec<IRect>,
     /// How many of the areas have been taken up.
     areas_known: usize,
     solver: Solver,
-    scout: Scout,
-    in_pass: bool,
-    /// Whether the pass began from nothing, and so replaces all that is shown.
-    anew: bool,
+    corridor: Corridor,
+    pass: Pass,
+    review: Review,
     seen: Revision,
-    /// The goal for which the routes were scouted.
-    scouted: Goal,
-    /// An edit may have opened a better way outside the field.
-    opened: bool,
-    rescout: bool,
+    /// The goal for which the corridor was laid.
+    corridor_goal: Goal,
     passes: u64,
     goal_moves: u32,
     /// The most pages that it may hold.
-    room: usize,
+    room: Option<usize>,
 }
 
 impl FlowField {
     /// A field that covers nothing yet.
     pub fn new(goal: impl Into<Goal>, mover: Mover) -> Self {
-        Self { next: RouteQuery::new(IVec2::ZERO, goal).with_mover(mover), room: usize::MAX, ..Self::default() }
+        Self { next: RouteQuery::new(IVec2::ZERO, goal).with_mover(mover), ..Self::default() }
     }
 
     /// Who it is for.
@@ -100,13 +129,9 @@ impl FlowField {
         self.next.options.partial = partial;
     }
 
-    /// Has the next pass reach a tile.
+    /// Has it reach a tile, from the next pass until the goal moves.
     pub fn want(&mut self, tile: IVec2) {
         self.asked.insert(tile);
-    }
-
-    pub(crate) fn want_all(&mut self, tiles: &TileSet) {
-        tiles.chunks().for_each(|(chunk, tiles)| self.asked.add(chunk, *tiles));
     }
 
     /// Has it cover a rectangle from now on, and the way from its middle to the goal.
@@ -118,48 +143,51 @@ impl FlowField {
 
     /// Why a wanted tile got no arrow, if it is known to have no way to the goal.
     pub fn failure(&self, tile: IVec2) -> Option<NoRoute> {
-        let (tiles, reason) = self.scout.failed.get(&chunk_of(tile))?;
+        let (tiles, reason) = self.corridor.failed.get(&chunk_of(tile))?;
         tiles.contains(tile).then_some(*reason)
     }
 
     /// The chunks that have distances.
     pub fn chunks(&self) -> impl Iterator<Item = IVec2> {
-        self.shown.sheet.pages.iter().filter(|(_, page)| page.is_some()).map(|(chunk, _)| chunk)
+        self.published.distances.pages.iter().filter(|(_, page)| page.is_some()).map(|(chunk, _)| chunk)
     }
 
     /// About how many bytes it holds.
     pub fn memory(&self) -> usize {
-        let replaced = if self.in_pass && self.anew { self.shown.sheet.pages.len() } else { 0 };
+        let replaced = if self.pass == Pass::Replacing { self.published.distances.pages.len() } else { 0 };
         (self.solver.allocated + replaced) * size_of::<Page>()
     }
 
     /// Works until it is up to date, and says so, or until the budget is spent.
     pub fn advance(&mut self, grid: &NavGrid, components: &ChunkComponents, budget: &mut Budget) -> bool {
-        while self.advance_pass(grid, components, budget) {
-            if !self.is_due(grid) {
+        loop {
+            self.allow_review();
+            if self.pass == Pass::None && !self.is_due(grid) {
                 return true;
             }
+            if !self.advance_pass(grid, components, budget) {
+                return false;
+            }
         }
-        false
     }
 
-    /// Works on one pass only, so that the next can begin with a census. Returns whether that is over.
+    /// Works on one pass only. Returns whether that is over.
     pub(super) fn advance_pass(&mut self, grid: &NavGrid, components: &ChunkComponents, budget: &mut Budget) -> bool {
-        if !self.in_pass && self.is_due(grid) {
+        if self.pass == Pass::None && self.is_due(grid) {
             if budget.is_exhausted() {
                 return false;
             }
             self.begin_pass(grid, budget);
         }
-        while self.in_pass && !budget.is_exhausted() {
+        while self.pass != Pass::None && !budget.is_exhausted() {
             self.work(grid, components, budget);
         }
-        !self.in_pass
+        self.pass == Pass::None
     }
 
     /// Lets it take so many more pages.
     pub(super) fn allow_growth(&mut self, pages: usize) {
-        self.room = self.solver.allocated + pages;
+        self.room = Some(self.solver.allocated + pages);
     }
 
     /// How many passes have finished.
@@ -172,132 +200,202 @@ impl FlowField {
         self.goal_moves
     }
 
-    /// Whether the next pass is about to begin, and needs to know every tile that is still wanted.
-    pub(crate) fn needs_census(&self, grid: &NavGrid) -> bool {
-        !self.in_pass && (self.rescout || self.must_start_anew(grid))
+    /// Whether the next pass lays the corridor anew, and so should be told of every tile that is still wanted.
+    pub(crate) fn is_about_to_replan(&self, grid: &NavGrid) -> bool {
+        self.pass == Pass::None && (self.review == Review::Due || self.must_replace(grid))
     }
 
     /// Has the next pass look for better routes, if an edit may have opened any.
-    pub(super) fn reconsider(&mut self) {
-        self.rescout |= std::mem::take(&mut self.opened);
+    pub(super) fn allow_review(&mut self) {
+        if self.review == Review::Wanted {
+            self.review = Review::Due;
+        }
     }
 
-    pub(super) fn forget_areas(&mut self) {
-        self.areas.clear();
-        self.areas_known = 0;
+    /// For tiles that have been left.
+    pub(super) fn forget_wanted(&mut self) {
+        self.wanted.clear();
+    }
+
+    /// Has it cover this rectangle, and no other.
+    pub(super) fn set_area(&mut self, area: Option<IRect>) {
+        if self.areas != area.as_slice() {
+            self.areas = area.into_iter().collect();
+            self.areas_known = 0;
+        }
+    }
+
+    /// The goal that its arrows lead to.
+    pub(super) fn published_goal(&self) -> &Goal {
+        &self.published.query.goal
     }
 
     fn is_due(&self, grid: &NavGrid) -> bool {
         self.seen != grid.revision()
             || !self.asked.is_empty()
             || self.areas_known < self.areas.len()
-            || self.needs_census(grid)
+            || self.is_about_to_replan(grid)
     }
 
-    fn must_start_anew(&self, grid: &NavGrid) -> bool {
+    fn must_replace(&self, grid: &NavGrid) -> bool {
         // The field may hold chunks that its agents have long left, and substitutes for a goal that has opened.
-        let cluttered = self.rescout && (self.solver.cramped || !self.scout.substitutes.is_empty());
+        let cluttered = self.review == Review::Due && (self.solver.cramped || !self.corridor.substitutes.is_empty());
         self.next != self.query || grid.changes_since(self.seen).is_none() || cluttered
     }
 
-    fn begin_pass(&mut self, grid: &NavGrid, budget: &mut Budget) {
-        self.anew = self.must_start_anew(grid);
-        self.query = self.next.clone();
-        if self.anew {
-            let far = self.query.goal.drift(&self.scouted) > 16.0 || self.query.danger.is_some();
-            if far || self.solver.cramped || !grid.log.knows(self.seen) {
-                self.solver.want_nothing();
-                (self.scouted, self.rescout) = (self.query.goal.clone(), true);
-            }
-            self.scout.substitutes.clear();
-            self.scout.failed.clear();
-            self.solver.restart(Scale::new(grid.profile(self.mover().profile).cheapest()));
+    fn want_review(&mut self) {
+        if self.review == Review::Needless {
+            self.review = Review::Wanted;
         }
+    }
+
+    fn begin_pass(&mut self, grid: &NavGrid, budget: &mut Budget) {
+        self.pass = if self.must_replace(grid) { Pass::Replacing } else { Pass::Repairing };
+        if self.query.goal != self.next.goal {
+            self.wanted.clear();
+        }
+        self.query = self.next.clone();
+        if self.pass == Pass::Replacing {
+            self.start_over(grid);
+        } else {
+            self.take_in_edits(grid, budget);
+        }
+        self.wanted.add_all(&self.asked);
+        if self.review == Review::Due || self.pass == Pass::Replacing {
+            self.asked.add_all(&self.wanted);
+        }
+        if self.review == Review::Due {
+            self.review = Review::Needless;
+            self.corridor.forget_routes();
+            self.areas_known = 0;
+        }
+        if self.pass == Pass::Replacing || self.seen != grid.revision() {
+            self.mark_goal(grid, budget);
+        }
+        self.take_up_areas(grid);
+        self.corridor.begin(std::mem::take(&mut self.asked), &self.query);
+        self.seen = grid.revision();
+        self.solver.cleared = 0;
+    }
+
+    fn start_over(&mut self, grid: &NavGrid) {
+        let far = self.query.goal.drift(&self.corridor_goal) > KEEP_CORRIDOR || self.query.danger.is_some();
+        if far || self.solver.cramped || grid.changes_since(self.seen).is_none() {
+            self.solver.want_nothing();
+            self.corridor_goal = self.query.goal.clone();
+            self.review = Review::Due;
+        } else if self.seen != grid.revision() {
+            self.want_review();
+        }
+        self.corridor.substitutes.clear();
+        self.corridor.links.clear();
+        self.corridor.failed.clear();
+        self.solver.restart(Scale::new(grid.ground(self.mover()).cheapest));
+        self.solver.review(std::iter::empty(), grid.revision());
+        self.areas_known = 0;
+    }
+
+    fn take_in_edits(&mut self, grid: &NavGrid, budget: &mut Budget) {
         let (reach, mut edited) = (self.mover().reach(), Vec::new());
         for change in grid.changes_since(self.seen).into_iter().flatten() {
             budget.spend(4);
             edited.push(grown(change.area, reach, reach));
-            self.opened |= change.opened;
             if self.areas.iter().any(|area| overlap(*area, change.area).is_some()) {
                 self.solver.want(chunk_of(change.area.min));
             }
             if change.opened {
-                self.scout.failed.clear();
+                self.want_review();
+                self.corridor.failed.clear();
             }
         }
         self.solver.review(edited.into_iter(), grid.revision());
-        if std::mem::take(&mut self.rescout) {
-            self.scout.forget_routes();
-            self.areas_known = 0;
-        }
-        if self.anew || self.seen != grid.revision() {
-            self.mark_goal(grid, budget);
-        }
-        for &area in &self.areas[std::mem::replace(&mut self.areas_known, self.areas.len())..] {
-            let chunks = grid.chunks.under(area);
+    }
+
+    /// Wants the chunks of new areas, and the way from their middles to the goal.
+    fn take_up_areas(&mut self, grid: &NavGrid) {
+        let mover = self.mover();
+        for &area in &self.areas[self.areas_known..] {
+            let chunks = grid.ground(mover).chunks_under(area);
             chunks.iter().for_each(|(chunk, _)| self.solver.want(*chunk));
-            let middle = chunks.get(chunks.len() / 2).map(|(chunk, _)| tiles_of(*chunk).center());
-            let goal_inside = self.query.goal.zones(self.mover()).all(|zone| area.contains(zone.core.min));
-            if let Some(tile) =
-                middle.filter(|_| !goal_inside).and_then(|middle| grid.nearest_open(self.mover(), middle, 64))
+            let goal_inside = self.query.goal.zones(mover).all(|zone| area.contains(zone.core.min));
+            if let Some((middle, _)) = chunks.get(chunks.len() / 2).filter(|_| !goal_inside)
+                && let Some(tile) = grid.nearest_open(mover, tiles_of(*middle).center(), 2 * CHUNK_SIZE as u32)
             {
                 self.asked.insert(tile);
             }
         }
-        self.scout.begin(std::mem::take(&mut self.asked), &self.query);
-        (self.seen, self.solver.cleared, self.in_pass) = (grid.revision(), 0, true);
+        self.areas_known = self.areas.len();
     }
 
     fn mark_goal(&mut self, grid: &NavGrid, budget: &mut Budget) {
         let mut goals = TileSet::default();
         let ground = grid.ground(self.mover());
         self.query.goal.open_tiles(ground, &mut goals);
-        self.scout.substitutes.iter().filter(|tile| ground.is_open(**tile)).for_each(|tile| goals.insert(*tile));
+        self.corridor.substitutes.iter().filter(|tile| ground.is_open(**tile)).for_each(|tile| goals.insert(*tile));
         budget.spend(40 * goals.chunks().count() as u64);
         self.solver.set_goals(goals);
     }
 
-    /// One step of a pass: first doubts, then routes, then hopes.
+    /// One step of a pass. As in D* Lite, distances that edits have made too low are raised before
+    /// any is lowered. In between, the corridor is laid.
     fn work(&mut self, grid: &NavGrid, components: &ChunkComponents, budget: &mut Budget) {
         let ground = self.query.bare_ground(grid);
-        if self.solver.has_doubts() {
+        if self.solver.has_raises() {
             self.solver.clear_unsupported(&ground, budget);
-            // Clearing a tile costs many times what filling it does.
-            if self.solver.cleared > 2048 + self.solver.allocated * 32 {
-                self.solver.restart(self.solver.sheet.scale);
-                self.mark_goal(grid, budget);
-                self.anew = true;
+            if self.solver.cleared > MOST_RAISED + self.solver.allocated * MOST_RAISED_A_PAGE {
+                self.refill(grid, budget);
             }
-        } else if self.scout.is_busy() {
-            let substitutes = self.scout.substitutes.len();
-            self.scout.step((grid, components), &self.query, &mut self.solver, budget);
-            if self.scout.substitutes.len() > substitutes {
+        } else if self.corridor.is_busy() {
+            let substitutes = self.corridor.substitutes.len();
+            self.corridor.step((grid, components), &self.query, &mut self.solver, budget);
+            if self.solver.distances.one_way_links.as_ref() != self.one_way_links() {
+                self.refill(grid, budget);
+            } else if self.corridor.substitutes.len() > substitutes {
                 self.mark_goal(grid, budget);
             }
-        } else if self.solver.has_hopes() {
+        } else if self.solver.has_lowerings() {
             self.solver.spread(&ground, self.room, budget);
         } else {
-            self.scout.look_again(grid, &self.query, &self.solver, budget);
-            if !self.scout.is_busy() {
-                self.show();
+            self.corridor.look_again(grid, &self.query, &self.solver, budget);
+            if !self.corridor.is_busy() {
+                self.publish();
             }
         }
     }
 
-    fn show(&mut self) {
-        let sheet = &mut self.shown.sheet;
-        if self.anew {
-            *sheet = Sheet { scale: self.solver.sheet.scale, ..Sheet::default() };
+    /// A one-way link could lead to a substitute from where the true goal can be reached. So a field
+    /// that has substitutes takes only those that its routes do.
+    fn one_way_links(&self) -> Option<&Set<LinkId>> {
+        (!self.corridor.substitutes.is_empty()).then_some(&self.corridor.links)
+    }
+
+    /// Fills the same corridor anew.
+    fn refill(&mut self, grid: &NavGrid, budget: &mut Budget) {
+        self.solver.restart(self.solver.distances.scale);
+        self.solver.distances.one_way_links = self.one_way_links().cloned();
+        self.mark_goal(grid, budget);
+        self.pass = Pass::Replacing;
+    }
+
+    fn publish(&mut self) {
+        let distances = &mut self.published.distances;
+        if self.pass == Pass::Replacing {
+            let IntegrationField { scale, ref one_way_links, .. } = self.solver.distances;
+            *distances = IntegrationField { scale, one_way_links: one_way_links.clone(), ..default() };
         }
         for (chunk, page) in self.solver.take_changed() {
-            let number = sheet.pages.entry(chunk, || None);
-            sheet.pages[number] = page;
+            let number = distances.pages.entry(chunk, || None);
+            distances.pages[number] = page;
         }
-        let dropped = self.shown.substitutes.iter().any(|tile| !self.scout.substitutes.contains(tile));
-        let moved = self.shown.query.goal != self.query.goal || dropped;
+        let dropped = self.published.substitutes.iter().any(|tile| !self.corridor.substitutes.contains(tile));
+        let moved = self.published.query.goal != self.query.goal || dropped;
         self.goal_moves = self.goal_moves.wrapping_add(moved.into());
-        (self.shown.query, self.shown.substitutes) = (self.query.clone(), self.scout.substitutes.clone());
-        self.opened |= self.solver.cramped;
-        (self.in_pass, self.passes) = (false, self.passes + 1);
+        self.published.query = self.query.clone();
+        self.published.substitutes = self.corridor.substitutes.clone();
+        if self.solver.cramped {
+            self.want_review();
+        }
+        self.pass = Pass::None;
+        self.passes += 1;
     }
 }

@@ -1,29 +1,48 @@
 //! All the flow fields, and which of them are in use.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use bevy::prelude::*;
+use smallvec::SmallVec;
 
 use super::FlowField;
-use crate::{budget::Budget, grid::NavGrid, hash::Map, influence::Caution, rules::Mover, search::Goal};
+use crate::{grid::Ledger, hash::Map, influence::Caution, rules::Mover, search::Goal};
 
-/// A field that has not been used for so many ticks costs no time.
-pub(super) const IDLE_TICKS: u64 = 60;
+/// A field that has not been used for so long costs no time. Longer would keep it fresh for one who
+/// soon comes back, at the price of its repairs.
+const IDLE_AFTER: Duration = Duration::from_secs(1);
 
-pub(crate) struct Entry {
+/// The field of one goal for one mover.
+pub(crate) struct GoalField {
     pub goal: Entity,
     pub field: FlowField,
-    /// Whether all of the goal's entities are gone.
-    pub lost: bool,
-    pub(super) aimed: bool,
-    pub(super) area: Option<IRect>,
+    pub aim: Aim,
     pub(super) caution: Option<Caution>,
-    /// The tick on which it was last used.
-    pub(super) used: u64,
-    /// Wanted by the game, and so asked for again after each move of the goal.
-    pub(super) pinned: Vec<IVec2>,
-    pub(super) grant: Budget,
-    pub(super) done: bool,
+    /// For how long nothing has used it.
+    pub(super) unused: Duration,
+}
+
+/// What a field has been told of its goal.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Aim {
+    NotYet,
+    Known,
+    /// All of the goal's entities are gone.
+    Lost,
+}
+
+impl GoalField {
+    pub(super) fn is_idle(&self) -> bool {
+        self.unused >= IDLE_AFTER
+    }
+}
+
+/// What is kept for a [`FlowGoal`](crate::FlowGoal).
+#[derive(Default)]
+struct GoalRecord {
+    own_mover: Mover,
+    /// The number of its field for each mover.
+    numbers: SmallVec<[(Mover, u64); 1]>,
 }
 
 /// The flow fields of all [`FlowGoal`](crate::FlowGoal)s.
@@ -50,13 +69,12 @@ pub(crate) struct Entry {
 #[derive(Resource, Default)]
 pub struct FlowFields {
     /// By age, so that the order of work is the same on every run.
-    pub(super) entries: BTreeMap<u64, Entry>,
-    numbers: Map<(Entity, Mover), u64>,
+    pub(super) entries: BTreeMap<u64, GoalField>,
+    goals: Map<Entity, GoalRecord>,
     made: u64,
-    /// Each goal's own mover.
-    pub(super) movers: Map<Entity, Mover>,
+    pub(super) mirrored: Ledger,
+    /// The calls of [`want`](Self::want) since the last tick.
     pub(super) wishes: Vec<(Entity, Vec2)>,
-    pub(super) tick: u64,
     pub(super) work: u64,
     /// Changes whenever anything that agents read may have.
     pub(crate) version: u64,
@@ -66,7 +84,7 @@ impl FlowFields {
     /// A goal's field for its [own mover](crate::FlowGoal::mover), once anything has asked for it.
     /// Followers of another size or profile have [fields of their own](Self::get_for).
     pub fn get(&self, goal: Entity) -> Option<&FlowField> {
-        self.get_for(goal, *self.movers.get(&goal)?)
+        self.get_for(goal, self.own_mover(goal)?)
     }
 
     /// A goal's field for any mover, such as that of [an agent](crate::Agent::mover) that follows it.
@@ -85,7 +103,7 @@ impl FlowFields {
         self.wishes.push((goal, position));
     }
 
-    /// The units of [work](Budget) done in the last tick.
+    /// The units of [work](crate::Budget) done in the last tick.
     pub fn work(&self) -> u64 {
         self.work
     }
@@ -96,61 +114,78 @@ impl FlowFields {
     }
 
     pub(crate) fn is_goal(&self, entity: Entity) -> bool {
-        self.movers.contains_key(&entity)
+        self.goals.contains_key(&entity)
     }
 
-    pub(crate) fn entry(&self, goal: Entity, mover: Mover) -> Option<&Entry> {
-        self.entries.get(self.numbers.get(&(goal, mover))?)
+    pub(super) fn own_mover(&self, goal: Entity) -> Option<Mover> {
+        self.goals.get(&goal).map(|record| record.own_mover)
     }
 
-    /// A field, made if need be, and marked as in use.
-    pub(crate) fn follow(&mut self, goal: Entity, mover: Mover) -> Option<&mut Entry> {
-        self.movers.get(&goal)?;
-        let number = *self.numbers.entry((goal, mover)).or_insert_with(|| {
-            self.made += 1;
-            self.made
-        });
-        let entry = self.entries.entry(number).or_insert_with(|| Entry {
-            goal,
-            field: FlowField::new(Goal::default(), mover),
-            lost: false,
-            aimed: false,
-            area: None,
-            caution: None,
-            used: 0,
-            pinned: Vec::new(),
-            grant: Budget::new(0),
-            done: false,
-        });
-        entry.used = self.tick;
-        Some(entry)
+    pub(super) fn set_goal(&mut self, goal: Entity, own_mover: Mover) {
+        self.version += u64::from(!self.is_goal(goal));
+        self.goals.entry(goal).or_default().own_mover = own_mover;
     }
 
-    /// Whether any field needs to be told where all its followers stand.
-    pub(crate) fn needs_census(&self, grid: &NavGrid) -> bool {
-        self.entries.values().any(|entry| self.tick - entry.used < IDLE_TICKS && entry.field.needs_census(grid))
-    }
-
-    /// Whether followers must now show that they are still there, for their fields not to go idle.
-    pub(crate) fn is_roll_call(&self) -> bool {
-        self.tick.is_multiple_of(IDLE_TICKS / 2) && !self.entries.is_empty()
-    }
-
-    pub(super) fn retain(&mut self, mut keep: impl FnMut(&Entry) -> bool) {
-        self.entries
-            .retain(|_, entry| keep(entry) || self.numbers.remove(&(entry.goal, entry.field.mover())).is_none());
+    pub(super) fn remove_goal(&mut self, goal: Entity) {
+        for (_, number) in self.goals.remove(&goal).into_iter().flat_map(|record| record.numbers) {
+            self.entries.remove(&number);
+        }
         self.version += 1;
     }
 
-    /// Drops idle fields, longest idle first, until there is room to grow. Returns that room.
+    pub(crate) fn entry(&self, goal: Entity, mover: Mover) -> Option<&GoalField> {
+        let (_, number) = self.goals.get(&goal)?.numbers.iter().find(|(other, _)| *other == mover)?;
+        self.entries.get(number)
+    }
+
+    /// A field, made if need be, and marked as in use.
+    pub(crate) fn follow(&mut self, goal: Entity, mover: Mover) -> Option<&mut FlowField> {
+        let numbers = &mut self.goals.get_mut(&goal)?.numbers;
+        let known = numbers.iter().find(|(other, _)| *other == mover).map(|(_, number)| *number);
+        let number = known.unwrap_or_else(|| {
+            self.made += 1;
+            numbers.push((mover, self.made));
+            self.made
+        });
+        let entry = self.entries.entry(number).or_insert_with(|| GoalField {
+            goal,
+            field: FlowField::new(Goal::default(), mover),
+            aim: Aim::NotYet,
+            caution: None,
+            unused: Duration::ZERO,
+        });
+        entry.unused = Duration::ZERO;
+        Some(&mut entry.field)
+    }
+
+    /// Marks all of a goal's fields as in use, and shows each to `visit`.
+    pub(crate) fn follow_all(&mut self, goal: Entity, mut visit: impl FnMut(&mut FlowField)) {
+        for (_, number) in self.goals.get(&goal).into_iter().flat_map(|record| &record.numbers) {
+            if let Some(entry) = self.entries.get_mut(number) {
+                entry.unused = Duration::ZERO;
+                visit(&mut entry.field);
+            }
+        }
+    }
+
+    pub(super) fn remove_field(&mut self, number: u64) {
+        if let Some(record) = self.entries.remove(&number).and_then(|entry| self.goals.get_mut(&entry.goal)) {
+            record.numbers.retain(|(_, other)| *other != number);
+        }
+        self.version += 1;
+    }
+
+    /// Drops idle fields, longest idle first, until a quarter of `cap` is free. Returns what is free.
     pub(super) fn make_room(&mut self, cap: usize) -> usize {
-        let mut memory = self.memory();
-        while memory > cap - cap / 4 {
-            let idle =
-                self.entries.values().map(|entry| entry.used).filter(|used| self.tick - used >= IDLE_TICKS).min();
-            let Some(oldest) = idle else { break };
-            self.retain(|entry| entry.used != oldest);
-            memory = self.memory();
+        let (mut memory, enough) = (self.memory(), cap - cap / 4);
+        if memory > enough {
+            let idle = self.entries.iter().filter(|(_, entry)| entry.is_idle());
+            let mut idle: Vec<_> = idle.map(|(number, entry)| (entry.unused, *number, entry.field.memory())).collect();
+            idle.sort_unstable();
+            while let Some((_, number, bytes)) = idle.pop().filter(|_| memory > enough) {
+                self.remove_field(number);
+                memory -= bytes;
+            }
         }
         cap.saturating_sub(memory)
     }

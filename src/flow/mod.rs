@@ -1,16 +1,17 @@
 //! Flow fields: for one goal, a distance and an arrow on every tile that is needed.
 
 mod arrows;
+mod corridor;
 mod field;
 mod fields;
+mod integration;
 mod plugin;
-mod scout;
-mod sheet;
 mod solver;
 mod wave;
 
-pub(crate) use self::{
-    arrows::Heading,
-    plugin::{FlowPlugin, track_goals},
+pub(crate) use self::{arrows::Heading, fields::Aim, plugin::track_goals};
+pub use self::{
+    field::FlowField,
+    fields::FlowFields,
+    plugin::{FlowGoal, FlowPlugin},
 };
-pub use self::{field::FlowField, fields::FlowFields, plugin::FlowGoal};

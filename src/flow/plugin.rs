@@ -1,23 +1,28 @@
 //! Gives each [`FlowGoal`] its fields, and shares the tick's budget among them.
 
-use bevy::{ecs::entity_disabling::Disabled, prelude::*};
+use std::time::Duration;
 
-use super::{FlowFields, fields::IDLE_TICKS, sheet::Page};
+use bevy::prelude::*;
+
+use super::{FlowField, FlowFields, fields::Aim, integration::Page};
 use crate::{
     budget::Budget,
+    clock::Clock,
     components::ChunkComponents,
-    disabling::touch_when_enabled,
-    grid::{NavGrid, Whereabouts},
+    grid::{Ledger, Mirror, Mirrored, NavGrid, WorldPositions, add_mirror},
     influence::{Caution, InfluenceMaps},
     parallel::in_batches,
     rules::Mover,
-    schedule::{StampedeSystems, Tick},
-    search::{Destination, Place},
+    schedule::{StampedeSystems, tick_schedule},
+    search::{Destination, Goal, Place},
     settings::StampedeSettings,
 };
 
-/// How often a field takes in changed influence, and looks for routes that edits have opened.
-const REVIEW_TICKS: u64 = 30;
+/// How often a field takes in changed influence, and looks for routes that edits have opened. Each
+/// time may cost as much as a new field.
+const REVIEW_PERIOD: Duration = Duration::from_millis(500);
+/// The least work that a field is granted. Less would serve more fields in a tick, each to little effect.
+const LEAST_GRANT: u64 = 2000;
 
 /// A goal that many agents share. They name its entity in [`FollowFlow`](crate::FollowFlow).
 ///
@@ -50,113 +55,144 @@ impl FlowGoal {
         self.to.radius = radius;
         self
     }
+
+    /// Its tiles at this moment, if it lies on `entity`.
+    fn tiles(&self, entity: Entity, grid: &NavGrid, positions: &WorldPositions, mover: Mover) -> Option<Goal> {
+        let own = self.to.places.is_empty().then(|| Destination { places: vec![Place::Entity(entity)], ..self.to });
+        own.as_ref().unwrap_or(&self.to).goal(grid, positions, mover)
+    }
 }
 
-pub(crate) struct FlowPlugin(pub Tick);
+impl Mirrored for FlowGoal {
+    type Target = FlowFields;
+
+    fn ledger(fields: &mut FlowFields) -> &mut Ledger {
+        &mut fields.mirrored
+    }
+
+    fn withdraw(fields: &mut FlowFields, entity: Entity) {
+        fields.remove_goal(entity);
+    }
+}
+
+/// Grows and repairs the fields of [`FlowGoal`]s.
+#[derive(Default)]
+pub struct FlowPlugin;
 
 impl Plugin for FlowPlugin {
     fn build(&self, app: &mut App) {
-        app.init_resource::<FlowFields>()
-            .register_type::<FlowGoal>()
-            .add_observer(drop_fields::<Remove, FlowGoal>)
-            .add_observer(drop_fields::<Add, Disabled>)
-            .add_observer(touch_when_enabled::<FlowGoal>)
-            .add_systems(self.0, track_goals.in_set(StampedeSystems::Planning))
-            .add_systems(self.0, grow.in_set(StampedeSystems::Flow));
+        let tick = tick_schedule(app);
+        add_mirror::<FlowGoal>(app);
+        app.register_type::<FlowGoal>()
+            .add_systems(tick, (mirror_goals, track_goals).chain().in_set(StampedeSystems::Planning))
+            .add_systems(tick, grow.in_set(StampedeSystems::Flow));
     }
 }
 
-fn drop_fields<E: EntityEvent, B: Bundle>(event: On<E, B>, fields: Option<ResMut<FlowFields>>) {
-    let goal = event.event_target();
-    if let Some(mut fields) = fields.filter(|fields| fields.is_goal(goal)) {
-        fields.movers.remove(&goal);
-        fields.retain(|entry| entry.goal != goal);
-    }
-}
-
-pub(crate) fn track_goals(
-    mut fields: ResMut<FlowFields>,
-    (grid, influence): (Res<NavGrid>, Res<InfluenceMaps>),
-    goals: Query<(Entity, Ref<FlowGoal>)>,
-    whereabouts: Whereabouts,
-) {
-    let fields = &mut *fields;
-    fields.tick += 1;
-    for (entity, goal) in &goals {
-        if goal.is_changed() {
-            fields.movers.insert(entity, goal.mover);
-            fields.version += 1;
-        }
+fn mirror_goals(grid: Res<NavGrid>, mut fields: ResMut<FlowFields>, mut mirror: Mirror<FlowGoal>) {
+    mirror.on_grid(&grid).sync(&mut fields, |fields, entity, goal, _| {
+        fields.set_goal(entity, goal.mover);
         if goal.area.is_some() {
             fields.follow(entity, goal.mover);
         }
-    }
-    for (goal, position) in std::mem::take(&mut fields.wishes) {
-        if let Some(entry) = fields.movers.get(&goal).copied().and_then(|mover| fields.follow(goal, mover)) {
-            entry.pinned.push(grid.mapping.tile_for(entry.field.mover(), position));
+        Ok(())
+    });
+}
+
+/// Tells each field where its goal is, and which tiles the game wants.
+pub(crate) fn track_goals(
+    mut fields: ResMut<FlowFields>,
+    (grid, influence, clock): (Res<NavGrid>, Res<InfluenceMaps>, Res<Clock>),
+    goals: Query<&FlowGoal>,
+    positions: WorldPositions,
+) {
+    let wishes = std::mem::take(&mut fields.wishes).into_iter();
+    let wishes: Vec<_> =
+        wishes.filter_map(|(goal, position)| Some((goal, fields.own_mover(goal)?, position))).collect();
+    for &(goal, mover, _) in &wishes {
+        // An idle field stays so until it has been checked against its goal.
+        if fields.entry(goal, mover).is_none() {
+            fields.follow(goal, mover);
         }
     }
 
-    for (number, entry) in fields.entries.iter_mut().filter(|(_, entry)| fields.tick - entry.used < IDLE_TICKS) {
-        let Ok((entity, goal)) = goals.get(entry.goal) else { continue };
-        let (field, review) = (&mut entry.field, (fields.tick + number).is_multiple_of(REVIEW_TICKS));
-        let own = goal.to.places.is_empty().then(|| Destination { places: vec![Place::Entity(entity)], ..goal.to });
-        let tiles = own.as_ref().unwrap_or(&goal.to).goal(&grid, &whereabouts, field.mover());
-        (entry.lost, entry.aimed) = (tiles.is_none(), true);
+    let mut outdated = Vec::new();
+    for (&number, entry) in &mut fields.entries {
+        let Ok(goal) = goals.get(entry.goal) else { continue };
+        let mover = entry.field.mover();
+        let tiles = goal.tiles(entry.goal, &grid, &positions, mover);
+        let area = goal.area.filter(|_| mover == goal.mover).map(|area| grid.mapping.tiles_around(mover, area));
+        if entry.is_idle() && area.is_none() {
+            // Its arrows would mislead whoever follows it next.
+            outdated.extend((tiles.as_ref() != Some(entry.field.published_goal())).then_some(number));
+            continue;
+        }
+        entry.unused = if area.is_some() { Duration::ZERO } else { entry.unused + clock.delta };
+        entry.aim = if tiles.is_some() { Aim::Known } else { Aim::Lost };
+        let field = &mut entry.field;
         field.set_goal(tiles.unwrap_or_default());
         field.set_partial(goal.partial);
-        if review || std::mem::replace(&mut entry.caution, goal.caution) != goal.caution {
+        field.set_area(area);
+        if entry.caution != goal.caution || clock.is_due(REVIEW_PERIOD, number) {
+            entry.caution = goal.caution;
             field.set_danger(goal.caution.and_then(|caution| influence.danger(caution)));
-            field.reconsider();
+            field.allow_review();
         }
-        let area =
-            goal.area.filter(|_| field.mover() == goal.mover).map(|area| grid.mapping.tiles_around(goal.mover, area));
-        if std::mem::replace(&mut entry.area, area) != area {
-            field.forget_areas();
-            area.into_iter().for_each(|area| field.want_area(area));
-        }
-        let census = field.needs_census(&grid);
-        for tile in entry.pinned.drain(..) {
-            if census || (field.distance(tile).is_none() && field.failure(tile).is_none()) {
-                field.want(tile);
-            }
+        if field.is_about_to_replan(&grid) {
+            field.forget_wanted();
         }
     }
+    outdated.into_iter().for_each(|number| fields.remove_field(number));
+
+    for (goal, mover, position) in wishes {
+        let tile = grid.mapping.tile_for(mover, position);
+        if let Some(field) = fields.follow(goal, mover)
+            && (field.is_about_to_replan(&grid) || (field.distance(tile).is_none() && field.failure(tile).is_none()))
+        {
+            field.want(tile);
+        }
+    }
+}
+
+/// A field's turn in a round.
+struct Turn<'a> {
+    field: &'a mut FlowField,
+    grant: Budget,
+    done: bool,
 }
 
 fn grow(
     mut fields: ResMut<FlowFields>,
-    grid: Res<NavGrid>,
-    components: Res<ChunkComponents>,
-    settings: Res<StampedeSettings>,
+    (grid, components): (Res<NavGrid>, Res<ChunkComponents>),
+    (settings, clock): (Res<StampedeSettings>, Res<Clock>),
 ) {
     let room = fields.make_room(settings.flow_memory) / size_of::<Page>();
-    let FlowFields { entries, tick, version, work, .. } = &mut *fields;
-    // A field that is new has not been told its goal yet.
-    let mut busy: Vec<_> =
-        entries.values_mut().filter(|entry| *tick - entry.used < IDLE_TICKS && entry.aimed).collect();
-    let count = busy.len().max(1);
-    busy.rotate_left(*tick as usize % count);
-    busy.iter_mut().for_each(|entry| entry.field.allow_growth(room / count));
-    let passes: u64 = busy.iter().map(|entry| entry.field.passes()).sum();
+    let FlowFields { entries, version, work, .. } = &mut *fields;
+    let busy = entries.values_mut().filter(|entry| !entry.is_idle() && entry.aim != Aim::NotYet);
+    let mut turns: Vec<_> =
+        busy.map(|entry| Turn { field: &mut entry.field, grant: Budget::new(0), done: false }).collect();
+    let count = turns.len().max(1);
+    turns.rotate_left(clock.tick as usize % count);
+    turns.iter_mut().for_each(|turn| turn.field.allow_growth(room / count));
+    let passes: u64 = turns.iter().map(|turn| turn.field.passes()).sum();
 
     // Equal shares; what some do not need goes round again.
     let mut budget = Budget::new(settings.flow_budget);
-    let mut unfinished = &mut busy[..];
+    let mut unfinished = &mut turns[..];
     while !unfinished.is_empty() && !budget.is_exhausted() {
-        let served = unfinished.len().min((budget.left() / 2000).max(1) as usize);
-        let share = budget.left() / served as u64;
-        in_batches(&mut unfinished[..served], 1, |_, entries| {
-            for entry in entries {
-                entry.grant = Budget::new(share);
-                entry.done = entry.field.advance_pass(&grid, &components, &mut entry.grant);
+        let served = unfinished.len().min((budget.left() / LEAST_GRANT).max(1) as usize);
+        let (round, share) = (&mut unfinished[..served], budget.left() / served as u64);
+        in_batches(round, 1, |_, turns| {
+            for turn in turns {
+                turn.grant = Budget::new(share);
+                turn.done = turn.field.advance_pass(&grid, &components, &mut turn.grant);
             }
         });
-        unfinished[..served].iter().for_each(|entry| budget.spend(entry.grant.spent()));
-        unfinished[..served].sort_by_key(|entry| !entry.done);
-        let finished = unfinished[..served].iter().filter(|entry| entry.done).count();
+        round.iter().for_each(|turn| budget.spend(turn.grant.spent()));
+        round.sort_by_key(|turn| !turn.done);
+        let finished = round.iter().filter(|turn| turn.done).count();
         unfinished = &mut unfinished[finished..];
     }
     *work = budget.spent();
-    *version += busy.iter().map(|entry| entry.field.passes()).sum::<u64>() - passes;
+    *version += turns.iter().map(|turn| turn.field.passes()).sum::<u64>() - passes;
 }

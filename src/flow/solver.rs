@@ -1,15 +1,15 @@
-//! Brings a sheet of distances into line with the grid, a chunk at a time.
+//! Brings a distances of distances into line with the grid, a chunk at a time.
 //!
-//! Both growth and repair come down to two sets of tiles for each chunk. A *doubted* tile may have
-//! lost its way to the goal; if so it is cleared, and casts doubt on its neighbours. A *hopeful*
-//! tile may be nearer than it says; if so a wave spreads from it. All doubts are settled first.
+//! Both growth and repair come down to two sets of tiles for each chunk. A *to_raise* tile may have
+//! lost its way to the goal; if so it is cleared, and casts raise on its neighbours. A *to_lower*
+//! tile may be nearer than it says; if so a wave spreads from it. All raises are settled first.
 
 use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc};
 
 use bevy::math::prelude::*;
 
 use super::{
-    sheet::{BLANK, FAR, Onward, Page, Scale, Sheet},
+    integration::{BLANK, FAR, IntegrationField, Onward, Page, Scale},
     wave::{Scratch, Wave},
 };
 use crate::{
@@ -23,24 +23,24 @@ use crate::{
     rules::{Dir, Dirs},
 };
 
-/// What is left to do in one chunk. Numbered like the sheet's pages.
-struct Chores {
-    doubted: Bits,
-    hopeful: Bits,
-    /// The least distance that a hopeful tile was offered; `FAR` if there are none.
+/// What is left to do in one chunk. Numbered like the distances's pages.
+struct Pending {
+    to_raise: Bits,
+    to_lower: Bits,
+    /// The least distance that a to_lower tile was offered; `FAR` if there are none.
     least: u32,
     changed: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Solver {
-    pub sheet: Sheet,
+    pub distances: IntegrationField,
     pub goals: TileSet,
     /// The chunks that the field may grow into. Hopes elsewhere are kept until they are wanted.
     wanted: Set<IVec2>,
-    chores: Vec<Chores>,
-    doubts: Vec<u32>,
-    hopes: BinaryHeap<Reverse<(u32, u32)>>,
+    pending: Vec<Pending>,
+    raises: Vec<u32>,
+    lowerings: BinaryHeap<Reverse<(u32, u32)>>,
     /// The pages that differ from those last handed out.
     changed: Vec<u32>,
     /// How many pages have memory.
@@ -61,7 +61,7 @@ impl Solver {
     pub fn restart(&mut self, scale: Scale) {
         let (wanted, scratch) = (std::mem::take(&mut self.wanted), std::mem::take(&mut self.scratch));
         *self = Self { wanted, scratch, reviewed: self.reviewed, ..Self::default() };
-        self.sheet.scale = scale;
+        self.distances.scale = scale;
     }
 
     pub fn want_nothing(&mut self) {
@@ -71,9 +71,9 @@ impl Solver {
     pub fn want(&mut self, chunk: IVec2) {
         if self.wanted.insert(chunk)
             && let Some(number) =
-                self.sheet.pages.find(chunk).filter(|&number| self.chores[number as usize].least != FAR)
+                self.distances.pages.find(chunk).filter(|&number| self.pending[number as usize].least != FAR)
         {
-            self.hopes.push(Reverse((self.chores[number as usize].least, number)));
+            self.lowerings.push(Reverse((self.pending[number as usize].least, number)));
         }
     }
 
@@ -83,8 +83,8 @@ impl Solver {
         let fresh = self.goals.chunks().map(|(chunk, tiles)| (chunk, *tiles & !*old.in_chunk(chunk)));
         for (chunk, tiles) in fresh.filter(|(_, tiles)| !tiles.is_empty()).collect::<Vec<_>>() {
             let number = self.number(chunk);
-            self.chores[number as usize].hopeful |= tiles;
-            self.hope(number, 0);
+            self.pending[number as usize].to_lower |= tiles;
+            self.lower(number, 0);
         }
     }
 
@@ -103,16 +103,16 @@ impl Solver {
         self.reviewed = now;
     }
 
-    fn look_at(&mut self, area: IRect, doubting: bool) {
+    fn look_at(&mut self, area: IRect, raising: bool) {
         for chunk in points(chunks_over(area)) {
             let Some(tiles) = overlap(area, tiles_of(chunk)).map(Bits::rect) else { continue };
             if self.wanted.contains(&chunk) || self.is_at_hand(chunk) {
                 let number = self.number(chunk);
-                if doubting {
-                    self.doubt(number, tiles);
+                if raising {
+                    self.raise(number, tiles);
                 }
-                self.chores[number as usize].hopeful |= tiles;
-                self.hope(number, 0);
+                self.pending[number as usize].to_lower |= tiles;
+                self.lower(number, 0);
             }
         }
     }
@@ -120,34 +120,34 @@ impl Solver {
     /// Whether a chunk, or one beside it, has distances.
     fn is_at_hand(&self, chunk: IVec2) -> bool {
         let near = Dirs::ALL.map(|dir| chunk + dir.offset()).chain([chunk]);
-        near.filter_map(|chunk| self.sheet.pages.get(chunk)).any(Option::is_some)
+        near.filter_map(|chunk| self.distances.pages.get(chunk)).any(Option::is_some)
     }
 
-    pub fn has_doubts(&self) -> bool {
-        !self.doubts.is_empty()
+    pub fn has_raises(&self) -> bool {
+        !self.raises.is_empty()
     }
 
-    pub fn has_hopes(&self) -> bool {
-        !self.hopes.is_empty()
+    pub fn has_lowerings(&self) -> bool {
+        !self.lowerings.is_empty()
     }
 
     /// The pages that changed since the last call.
     pub fn take_changed(&mut self) -> impl Iterator<Item = (IVec2, Option<Arc<Page>>)> {
         self.changed.drain(..).map(|number| {
-            self.chores[number as usize].changed = false;
-            (self.sheet.pages.key(number), self.sheet.pages[number].clone())
+            self.pending[number as usize].changed = false;
+            (self.distances.pages.key(number), self.distances.pages[number].clone())
         })
     }
 
-    /// Settles the doubts of one chunk.
+    /// Settles the raises of one chunk.
     pub fn clear_unsupported(&mut self, ground: &Ground, budget: &mut Budget) {
-        let Some(number) = self.doubts.pop() else { return };
-        let chunk = self.sheet.pages.key(number);
+        let Some(number) = self.raises.pop() else { return };
+        let chunk = self.distances.pages.key(number);
         let (corner, goals) = (tiles_of(chunk).min, *self.goals.in_chunk(chunk));
-        let mut doubted: Vec<_> =
-            std::mem::take(&mut self.chores[number as usize].doubted).tiles().map(|at| corner + at).collect();
-        while let Some(tile) = doubted.pop() {
-            let view = self.sheet.view(ground, chunk);
+        let mut to_raise: Vec<_> =
+            std::mem::take(&mut self.pending[number as usize].to_raise).tiles().map(|at| corner + at).collect();
+        while let Some(tile) = to_raise.pop() {
+            let view = self.distances.view(ground, chunk);
             let distance = view.get(tile);
             budget.spend(if distance == FAR { 1 } else { 4 });
             if distance == FAR
@@ -156,44 +156,44 @@ impl Solver {
             {
                 continue;
             }
-            let linked = ground.grid.hops_at(view.slot).filter(|hop| hop.to == tile).map(|hop| hop.from);
+            let linked = ground.link_edges_at(view.slot).filter(|edge| edge.to == tile).map(|edge| edge.from);
             let behind = Dirs::ALL.map(|dir| tile + dir.offset()).chain(linked);
             let behind: smallvec::SmallVec<[_; 8]> =
                 behind.filter(|other| (distance + 1..FAR).contains(&view.get(*other))).collect();
             for other in behind {
                 if chunk_of(other) == chunk {
-                    doubted.push(other);
+                    to_raise.push(other);
                 } else {
                     let number = self.number(chunk_of(other));
-                    self.doubt(number, Bits::single(other));
+                    self.raise(number, Bits::single(other));
                 }
             }
             self.page_mut(number)[cell(tile)] = FAR;
-            self.chores[number as usize].hopeful.insert(tile);
-            self.hope(number, distance);
+            self.pending[number as usize].to_lower.insert(tile);
+            self.lower(number, distance);
             self.cleared += 1;
         }
     }
 
-    /// Follows up the hopes of the nearest chunk that has any. It may take a new page only while it has fewer than `room`.
-    pub fn spread(&mut self, ground: &Ground, room: usize, budget: &mut Budget) {
-        let Some(Reverse((least, number))) = self.hopes.pop() else { return };
-        let chunk = self.sheet.pages.key(number);
-        if least != self.chores[number as usize].least || !self.wanted.contains(&chunk) {
+    /// Follows up the lowerings of the nearest chunk that has any. It may take a new page only while it has fewer than `room`.
+    pub fn spread(&mut self, ground: &Ground, room: Option<usize>, budget: &mut Budget) {
+        let Some(Reverse((least, number))) = self.lowerings.pop() else { return };
+        let chunk = self.distances.pages.key(number);
+        if least != self.pending[number as usize].least || !self.wanted.contains(&chunk) {
             return;
         }
-        if self.sheet.pages[number].is_none() && self.allocated >= room {
+        if self.distances.pages[number].is_none() && room.is_some_and(|room| self.allocated >= room) {
             self.cramped = true;
             self.wanted.remove(&chunk);
             return;
         }
-        let chores = &mut self.chores[number as usize];
-        let (hopeful, corner) = (std::mem::take(&mut chores.hopeful), tiles_of(chunk).min);
-        chores.least = FAR;
+        let pending = &mut self.pending[number as usize];
+        let (to_lower, corner) = (std::mem::take(&mut pending.to_lower), tiles_of(chunk).min);
+        pending.least = FAR;
 
-        let (view, goals) = (self.sheet.view(ground, chunk), self.goals.in_chunk(chunk));
+        let (view, goals) = (self.distances.view(ground, chunk), self.goals.in_chunk(chunk));
         let mut seeds = std::mem::take(&mut self.seeds);
-        for at in hopeful.tiles() {
+        for at in to_lower.tiles() {
             budget.spend(2);
             match if goals.contains(at) {
                 Some((0, None))
@@ -207,17 +207,17 @@ impl Solver {
         }
         seeds.retain(|(at, distance, _)| *distance < view.page[cell(*at)]);
         budget.spend(10);
-        self.unsure.extend((ground.grid.revision() != self.reviewed).then_some(chunk));
+        self.unsure.extend((ground.revision() != self.reviewed).then_some(chunk));
         if !seeds.is_empty() {
-            let (slot, board, scale) = (view.slot, ground.board(view.slot), self.sheet.scale);
+            let (slot, board, scale) = (view.slot, ground.board(view.slot), self.distances.scale);
             let mut scratch = std::mem::take(&mut self.scratch);
-            let tolls = ground.toll.map(|toll| toll.in_chunk(chunk));
+            let extra_costs = ground.extra_cost.map(|extra_cost| extra_cost.in_chunk(chunk));
             let mut wave = Wave {
                 page: self.page_mut(number),
                 board,
                 moves: ground.moves,
                 scale,
-                tolls,
+                extra_costs,
                 scratch: &mut scratch,
                 work: 20,
             };
@@ -225,54 +225,56 @@ impl Solver {
             budget.spend(wave.work);
             self.pass_on(scratch.spill.drain(..).map(|(at, distance)| (corner + at, distance)));
             self.scratch = scratch;
-            for hop in ground.hops_at(slot).filter(|hop| chunk_of(hop.to) == chunk) {
-                self.pass_on([(hop.from, self.sheet.get(hop.to).saturating_add(scale.link(hop)))]);
+            for edge in ground.open_link_edges_at(slot).filter(|edge| chunk_of(edge.to) == chunk) {
+                if self.distances.takes(&edge) {
+                    self.pass_on([(edge.from, self.distances.get(edge.to).saturating_add(scale.link(edge)))]);
+                }
             }
         }
         self.seeds = seeds;
     }
 
-    /// Makes tiles hopeful if these distances would bring them nearer.
+    /// Makes tiles to_lower if these distances would bring them nearer.
     fn pass_on(&mut self, offers: impl IntoIterator<Item = (IVec2, u32)>) {
         for (tile, distance) in offers.into_iter().filter(|(_, distance)| *distance != FAR) {
             let number = self.number(chunk_of(tile));
-            if distance < self.sheet.pages[number].as_deref().unwrap_or(&BLANK)[cell(tile)] {
-                self.chores[number as usize].hopeful.insert(tile);
-                self.hope(number, distance);
+            if distance < self.distances.pages[number].as_deref().unwrap_or(&BLANK)[cell(tile)] {
+                self.pending[number as usize].to_lower.insert(tile);
+                self.lower(number, distance);
             }
         }
     }
 
     #[inline]
     fn number(&mut self, chunk: IVec2) -> u32 {
-        self.sheet.pages.entry(chunk, || {
-            self.chores.push(Chores { doubted: Bits::EMPTY, hopeful: Bits::EMPTY, least: FAR, changed: false });
+        self.distances.pages.entry(chunk, || {
+            self.pending.push(Pending { to_raise: Bits::EMPTY, to_lower: Bits::EMPTY, least: FAR, changed: false });
             None
         })
     }
 
     #[inline]
-    fn hope(&mut self, number: u32, distance: u32) {
-        let chores = &mut self.chores[number as usize];
-        if distance < chores.least {
-            chores.least = distance;
-            self.hopes.push(Reverse((distance, number)));
+    fn lower(&mut self, number: u32, distance: u32) {
+        let pending = &mut self.pending[number as usize];
+        if distance < pending.least {
+            pending.least = distance;
+            self.lowerings.push(Reverse((distance, number)));
         }
     }
 
-    fn doubt(&mut self, number: u32, tiles: Bits) {
-        let chores = &mut self.chores[number as usize];
-        if chores.doubted.is_empty() {
-            self.doubts.push(number);
+    fn raise(&mut self, number: u32, tiles: Bits) {
+        let pending = &mut self.pending[number as usize];
+        if pending.to_raise.is_empty() {
+            self.raises.push(number);
         }
-        chores.doubted |= tiles;
+        pending.to_raise |= tiles;
     }
 
     fn page_mut(&mut self, number: u32) -> &mut Page {
-        if !std::mem::replace(&mut self.chores[number as usize].changed, true) {
+        if !std::mem::replace(&mut self.pending[number as usize].changed, true) {
             self.changed.push(number);
         }
-        Arc::make_mut(self.sheet.pages[number].get_or_insert_with(|| {
+        Arc::make_mut(self.distances.pages[number].get_or_insert_with(|| {
             self.allocated += 1;
             Arc::new(BLANK)
         }))

@@ -7,10 +7,10 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 
 use bevy::math::prelude::*;
 
-use super::sheet::{Page, Scale};
+use super::integration::{Page, Scale};
 use crate::{
-    grid::{Board, coords::cell},
-    rules::{Dir, Moves, Tolls},
+    grid::{Board, ChunkExtraCost, coords::cell},
+    rules::{Dir, Moves},
 };
 
 /// Room that is used again from chunk to chunk.
@@ -28,7 +28,7 @@ pub(super) struct Wave<'a> {
     pub board: &'a Board,
     pub moves: Moves,
     pub scale: Scale,
-    pub tolls: Option<Tolls<'a>>,
+    pub extra_costs: Option<ChunkExtraCost<'a>>,
     pub scratch: &'a mut Scratch,
     pub work: u64,
 }
@@ -75,8 +75,10 @@ impl Wave<'_> {
             self.work += 3;
             let around = self.board.around(tile);
             // The field runs backward, so a step is priced by the tile that it spreads from.
-            let steps = self.scale.steps(self.board.cost(tile) + self.tolls.map_or(0.0, |tolls| tolls.at(tile)));
-            if self.tolls.is_some() || self.board.is_rough(tile) {
+            let steps = self
+                .scale
+                .steps(self.board.cost(tile) + self.extra_costs.map_or(0.0, |extra_costs| extra_costs.at(tile)));
+            if self.extra_costs.is_some() || self.board.is_rough(tile) {
                 for dir in self.moves.allowed(around) {
                     self.offer(
                         tile + dir.offset(),

@@ -4,12 +4,14 @@ use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
 
 use bevy::math::prelude::*;
 
-use super::coords::{LAST, local};
+use super::coords::{LAST, SIDE, local};
 use crate::rules::{Dir, Moves};
+
+const _: () = assert!(SIDE == u32::BITS as usize, "a row of a chunk is one word");
 
 /// Bit x of word y stands for tile (x, y). Methods take any tile and use its place in its chunk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Bits(pub [u32; 32]);
+pub(crate) struct Bits(pub [u32; SIDE]);
 
 /// The numbers of the set bits, lowest first.
 #[inline]
@@ -37,8 +39,8 @@ pub(crate) fn edge_tile(side: Dir, lane: i32) -> IVec2 {
 }
 
 impl Bits {
-    pub const EMPTY: Self = Self([0; 32]);
-    pub const FULL: Self = Self([u32::MAX; 32]);
+    pub const EMPTY: Self = Self([0; SIDE]);
+    pub const FULL: Self = Self([u32::MAX; SIDE]);
 
     /// A rectangle that lies within one chunk.
     pub fn rect(area: IRect) -> Self {
@@ -131,7 +133,7 @@ impl Bits {
             pending &= pending - 1;
             reached.0[y] = fill_runs(reached.0[y], self.0[y]);
             let touched = across(reached.0[y], moves);
-            for next in [y.wrapping_sub(1), y + 1].into_iter().filter(|&next| next < 32) {
+            for next in [y.wrapping_sub(1), y + 1].into_iter().filter(|&next| next < SIDE) {
                 let fresh = touched & self.0[next] & !reached.0[next];
                 reached.0[next] |= fresh;
                 pending |= u32::from(fresh != 0) << next;

@@ -6,12 +6,12 @@ use bevy::math::prelude::*;
 
 use super::{
     bits::{Bits, run},
-    coords::{LAST, local},
+    coords::{LAST, SIDE, local},
 };
 use crate::rules::{Dir, Dirs, Moves};
 
 /// The width of a chunk with its halo: the ring of tiles around it.
-pub(super) const HALOED: usize = 34;
+pub(super) const HALOED: usize = SIDE + 2;
 
 /// What each tile of a chunk and its halo costs.
 #[derive(Clone)]

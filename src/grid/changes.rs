@@ -1,6 +1,6 @@
 //! The change log, from which everything derived learns of edits.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::hash::{BuildHasher, RandomState};
 
 use bevy::math::prelude::*;
 
@@ -28,14 +28,14 @@ pub struct Change {
 
 /// An area, and the numbers of the last edits to it: of any kind, of terrain, and that opened it.
 #[derive(Clone, Copy)]
-struct Entry {
+struct LogEntry {
     area: IRect,
     edit: u64,
     terrain: u64,
     opened: u64,
 }
 
-impl Entry {
+impl LogEntry {
     fn absorb(&mut self, older: Self) {
         self.area = self.area.union(older.area);
         self.terrain = self.terrain.max(older.terrain);
@@ -46,17 +46,19 @@ impl Entry {
 pub(crate) struct ChangeLog {
     now: Revision,
     last_terrain_edit: u64,
+    last_remap: u64,
     /// Oldest first.
-    entries: Vec<Entry>,
+    entries: Vec<LogEntry>,
     /// Edits up to this one are no longer listed.
     forgotten: u64,
 }
 
 impl Default for ChangeLog {
     fn default() -> Self {
-        static EPOCHS: AtomicU64 = AtomicU64::new(1);
-        let now = Revision { epoch: EPOCHS.fetch_add(1, Ordering::Relaxed), edits: 0 };
-        Self { now, last_terrain_edit: 0, entries: Vec::new(), forgotten: 0 }
+        // The epoch is only ever compared, so no result depends on it. Being random, it tells
+        // this log from one that another process has made, too.
+        let now = Revision { epoch: RandomState::new().hash_one(()), edits: 0 };
+        Self { now, last_terrain_edit: 0, last_remap: 0, entries: Vec::new(), forgotten: 0 }
     }
 }
 
@@ -72,6 +74,16 @@ impl ChangeLog {
 
     pub fn terrain_changed_since(&self, then: Revision) -> bool {
         !self.knows(then) || then.edits < self.last_terrain_edit
+    }
+
+    pub fn remapped_since(&self, then: Revision) -> bool {
+        !self.knows(then) || then.edits < self.last_remap
+    }
+
+    /// Records a change of mapping. It moves every tile in the world, and changes none.
+    pub fn record_remap(&mut self) {
+        self.now.edits += 1;
+        self.last_remap = self.now.edits;
     }
 
     pub fn since(&self, then: Revision) -> Option<impl Iterator<Item = Change>> {
@@ -91,7 +103,7 @@ impl ChangeLog {
         let edit = self.now.edits;
         let number = |happened: bool| if happened { edit } else { 0 };
         self.last_terrain_edit = self.last_terrain_edit.max(number(change.terrain));
-        self.entries.push(Entry {
+        self.entries.push(LogEntry {
             area: change.area,
             edit,
             terrain: number(change.terrain),
@@ -107,7 +119,7 @@ impl ChangeLog {
     /// `keep`, and forgets the oldest.
     fn compact(&mut self, keep: usize) {
         let recent = self.entries.split_off(self.entries.len() - keep);
-        let mut merged: Map<IVec2, Entry> = Map::default();
+        let mut merged: Map<IVec2, LogEntry> = Map::default();
         for entry in self.entries.drain(..).rev() {
             merged.entry(chunk_of(entry.area.min)).or_insert(entry).absorb(entry);
         }

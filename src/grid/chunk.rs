@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{
     Bits, LinkId, Passage,
-    coords::{LAST, chunks_over, count, points, row_major},
+    coords::{LAST, SIDE, chunks_over, count, points, row_major},
 };
 use crate::{
     hash::Map,
@@ -56,7 +56,7 @@ impl Tiles {
         let mask = Bits::rect(area);
         let mut kinds: Vec<_> = self.kinds().map(|(kind, tiles)| (kind, *tiles & !mask)).collect();
         for y in area.min.y..=area.max.y {
-            let (mut row, lane) = ([Terrain::VOID; 32], (y & LAST) as usize);
+            let (mut row, lane) = ([Terrain::VOID; SIDE], (y & LAST) as usize);
             (area.min.x..area.max.x + 1).for_each(|x| row[(x & LAST) as usize] = terrain(ivec2(x, y)));
             let mut unsorted = mask.0[lane];
             while unsorted != 0 {

@@ -4,13 +4,17 @@ use bevy::math::{I64Vec2, prelude::*};
 
 /// The width of a chunk, in tiles.
 pub const CHUNK_SIZE: i32 = 32;
+/// The same, for the lengths of arrays.
+pub(crate) const SIDE: usize = CHUNK_SIZE as usize;
+/// How many tiles a chunk has. [`cell`] numbers them.
+pub(crate) const CHUNK_TILES: usize = SIDE * SIDE;
 /// The last row or column of a chunk.
 pub(crate) const LAST: i32 = CHUNK_SIZE - 1;
 
 /// The chunk that holds a tile.
 #[inline]
 pub fn chunk_of(tile: IVec2) -> IVec2 {
-    tile >> 5
+    tile >> CHUNK_SIZE.ilog2()
 }
 
 /// The tiles of a chunk.

@@ -2,32 +2,33 @@
 
 use std::sync::{Arc, OnceLock};
 
-use bevy::math::prelude::*;
+use bevy::{ecs::entity::Entity, math::prelude::*};
+use smallvec::SmallVec;
 
 use super::{
-    Bits, Board, Exceptions, Hop, NavGrid, Slot,
-    chunk::Chunks,
-    coords::{chunk_of, chunks_over, grown, points},
-    survey::Survey,
+    Bits, Board, ChunkExtraCost, ExtraCost, Hindrance, Link, LinkEdge, LinkId, NavGrid, Overrides, Revision, Slot,
+    board_builder::BoardBuilder,
+    chunk::{Chunks, Placed},
+    coords::{chunk_of, chunks_over, grown, points, single},
 };
 use crate::{
     hash::{Hasher, Map},
-    rules::{Mover, Moves, Terrain, Toll, Tolls},
-    shelf::Shelf,
+    once_map::OnceMap,
+    rules::{Dir, Mover, Moves, Profile, Terrain},
 };
 
 /// One mover's boards. An edit drops those that it touches, and the next reader builds them, so
 /// none is ever stale and those that nobody reads cost nothing.
-pub(super) struct Layer {
+pub(super) struct BoardCache {
     mover: Mover,
     /// Whether breakable obstacles are open at a cost, and not closed.
     breaks: bool,
     boards: Vec<OnceLock<Arc<Board>>>,
     /// One board serves all the featureless chunks of a kind.
-    shared: Shelf<Terrain, Arc<Board>>,
+    shared: OnceMap<Terrain, Arc<Board>>,
 }
 
-impl Layer {
+impl BoardCache {
     /// Drops the boards affected by an edit within `slot`, and makes room if the slot is new.
     pub fn forget(&mut self, chunks: &Chunks, slot: Slot, edited: Option<IRect>) {
         self.boards.resize_with(chunks.capacity(), OnceLock::new);
@@ -37,14 +38,14 @@ impl Layer {
         }
     }
 
-    fn survey<'a>(&self, grid: &'a NavGrid, slot: Slot) -> Survey<'a> {
-        Survey::new(grid, slot, self.mover, self.breaks)
+    fn builder<'a>(&self, grid: &'a NavGrid, slot: Slot) -> BoardBuilder<'a> {
+        BoardBuilder::new(grid, slot, self.mover, self.breaks)
     }
 
     #[cold]
     fn build(&self, grid: &NavGrid, slot: Slot) -> Arc<Board> {
-        let build = |slot| Arc::new(self.survey(grid, slot).board(Exceptions::default()));
-        match self.survey(grid, slot).featureless() {
+        let build = |slot| Arc::new(self.builder(grid, slot).board(Overrides::default()));
+        match self.builder(grid, slot).featureless() {
             Some(Terrain::VOID) => self.shared.get_or_make(Terrain::VOID, || build(Slot::VOID)).clone(),
             Some(kind) => self.shared.get_or_make(kind, || build(slot)).clone(),
             None => build(slot),
@@ -54,24 +55,26 @@ impl Layer {
 
 /// Boards that one search sees in place of the grid's.
 #[derive(Default)]
-pub(crate) struct Patches {
-    /// A bit is set for each patched slot, so most lookups need no hashing.
+pub(crate) struct OverriddenBoards {
+    /// A bit is set for each slot that is overridden, so most lookups need no hashing.
     filter: u64,
     numbers: Map<u32, usize>,
     boards: Vec<Board>,
+    overrides: Overrides,
 }
 
-impl Patches {
-    /// Starts afresh, with the boards that differ under `exceptions`.
-    pub fn reset(&mut self, ground: Ground, exceptions: Exceptions) {
+impl OverriddenBoards {
+    /// Starts afresh, with the boards that differ under `overrides`.
+    pub fn reset(&mut self, ground: Ground, overrides: Overrides) {
+        self.overrides = overrides;
         self.filter = 0;
         self.numbers.clear();
         self.boards.clear();
         let (grid, mover) = (ground.grid, ground.mover());
-        let ignored = exceptions.ignore.and_then(|entity| grid.footprint(entity));
-        for area in ignored.into_iter().chain(exceptions.closed) {
+        let ignored = overrides.ignore.and_then(|entity| grid.footprint(entity));
+        for area in ignored.into_iter().chain(overrides.closed) {
             for (_, slot) in grid.chunks.under(grown(area, mover.reach(), mover.reach())) {
-                self.entry(slot, || ground.layer.survey(grid, slot).board(exceptions));
+                self.entry(slot, || ground.cache.builder(grid, slot).board(overrides));
             }
         }
     }
@@ -102,19 +105,24 @@ impl Patches {
     }
 }
 
-static NO_PATCHES: Patches = Patches { filter: 0, numbers: Map::with_hasher(Hasher::new()), boards: Vec::new() };
+static NO_OVERRIDES: OverriddenBoards = OverriddenBoards {
+    filter: 0,
+    numbers: Map::with_hasher(Hasher::new()),
+    boards: Vec::new(),
+    overrides: Overrides { ignore: None, closed: None },
+};
 
 /// What is open to one mover, and at what cost.
 #[derive(Clone, Copy)]
 pub(crate) struct Ground<'a> {
-    pub grid: &'a NavGrid,
+    pub(super) grid: &'a NavGrid,
     pub moves: Moves,
     /// No tile costs less.
     pub cheapest: f32,
-    pub toll: Option<Toll<'a>>,
+    pub extra_cost: Option<ExtraCost<'a>>,
     one_cost: bool,
-    layer: &'a Layer,
-    patches: &'a Patches,
+    cache: &'a BoardCache,
+    overridden: &'a OverriddenBoards,
 }
 
 impl NavGrid {
@@ -129,64 +137,64 @@ impl NavGrid {
     }
 
     fn ground_for(&self, mover: Mover, breaks: bool) -> Ground<'_> {
-        // All the movers that cannot be served share one closed layer.
+        // All the movers that cannot be served share one closed cache.
         let mover = if self.serves(mover) { mover } else { Mover::default().with_size(0) };
-        let layer = self.layers.get_or_make((mover, breaks), || Layer {
+        let cache = self.caches.get_or_make((mover, breaks), || BoardCache {
             mover,
             breaks,
             boards: vec![OnceLock::new(); self.chunks.capacity()],
-            shared: Shelf::default(),
+            shared: OnceMap::default(),
         });
         let profile = self.profile(mover.profile);
         Ground {
             grid: self,
             moves: profile.moves(),
             cheapest: profile.cheapest(),
-            toll: None,
+            extra_cost: None,
             one_cost: profile.has_one_cost(),
-            layer,
-            patches: &NO_PATCHES,
+            cache,
+            overridden: &NO_OVERRIDES,
         }
     }
 }
 
 impl<'a> Ground<'a> {
-    pub fn patched(self, patches: &'a Patches) -> Self {
-        Self { patches, ..self }
+    pub fn with_overrides(self, overridden: &'a OverriddenBoards) -> Self {
+        Self { overridden, ..self }
     }
 
-    pub fn tolled(self, toll: Option<Toll<'a>>) -> Self {
-        Self { toll, ..self }
+    pub fn with_extra_cost(self, extra_cost: Option<ExtraCost<'a>>) -> Self {
+        Self { extra_cost, ..self }
     }
 
     /// What the tiles of a chunk cost on top of what its board says.
     #[inline]
-    pub fn tolls(&self, chunk: IVec2) -> Tolls<'a> {
-        self.toll.map_or(Tolls::NONE, |toll| toll.in_chunk(chunk))
+    pub fn extra_costs(&self, chunk: IVec2) -> ChunkExtraCost<'a> {
+        self.extra_cost.map_or(ChunkExtraCost::NONE, |extra_cost| extra_cost.in_chunk(chunk))
     }
 
-    /// Whether all open terrain costs the same, with no toll.
+    /// Whether all open terrain costs the same, with no extra cost.
     #[inline]
     pub fn has_one_cost(&self) -> bool {
-        self.one_cost && self.toll.is_none()
+        self.one_cost && self.extra_cost.is_none()
     }
 
     pub fn mover(&self) -> Mover {
-        self.layer.mover
+        self.cache.mover
     }
 
     #[inline(always)]
     pub fn board(&self, slot: Slot) -> &'a Board {
-        match self.layer.boards[slot.index()].get() {
-            Some(board) if !self.patches.may_hold(slot) => board,
-            _ => self.patched_or_new_board(slot),
+        match self.cache.boards[slot.index()].get() {
+            Some(board) if !self.overridden.may_hold(slot) => board,
+            _ => self.overridden_or_new_board(slot),
         }
     }
 
     #[inline(never)]
-    fn patched_or_new_board(&self, slot: Slot) -> &'a Board {
-        let patched = self.patches.numbers.get(&slot.0).map(|&number| &self.patches.boards[number]);
-        patched.unwrap_or_else(|| self.layer.boards[slot.index()].get_or_init(|| self.layer.build(self.grid, slot)))
+    fn overridden_or_new_board(&self, slot: Slot) -> &'a Board {
+        let own = self.overridden.numbers.get(&slot.0).map(|&number| &self.overridden.boards[number]);
+        own.unwrap_or_else(|| self.cache.boards[slot.index()].get_or_init(|| self.cache.build(self.grid, slot)))
     }
 
     /// The slot of the chunk that holds a tile.
@@ -207,16 +215,109 @@ impl<'a> Ground<'a> {
 
     pub fn cost(&self, tile: IVec2) -> Option<f32> {
         let board = self.board(self.slot_of(tile));
-        board.is_open(tile).then(|| board.cost(tile) + self.tolls(chunk_of(tile)).at(tile))
+        board.is_open(tile).then(|| board.cost(tile) + self.extra_costs(chunk_of(tile)).at(tile))
     }
 
     /// The tiles of a chunk that are open if obstacles are left out.
     pub fn terrain(&self, slot: Slot) -> Bits {
-        self.layer.survey(self.grid, slot).terrain()
+        self.cache.builder(self.grid, slot).terrain()
     }
 
-    /// The hops that start or end in a chunk, and that the mover can take.
-    pub fn hops_at(&self, slot: Slot) -> impl Iterator<Item = Hop> {
-        self.grid.hops_at(slot).filter(|hop| self.is_open(hop.from) && self.is_open(hop.to))
+    #[inline]
+    pub fn slot(&self, chunk: IVec2) -> Slot {
+        self.grid.chunks.slot(chunk)
+    }
+
+    #[inline]
+    pub fn neighbour(&self, slot: Slot, dir: Dir) -> Slot {
+        self.grid.chunks.neighbour(slot, dir)
+    }
+
+    /// The chunk at an offset of at most one on each axis.
+    #[inline]
+    pub fn toward(&self, slot: Slot, offset: IVec2) -> Slot {
+        self.grid.chunks.toward(slot, offset)
+    }
+
+    /// The chunks under a rectangle of tiles, row by row.
+    pub fn chunks_under(&self, area: IRect) -> SmallVec<[(IVec2, Slot); 4]> {
+        self.grid.chunks.under(area)
+    }
+
+    /// One more than the highest slot.
+    pub fn slot_count(&self) -> usize {
+        self.grid.chunks.capacity()
+    }
+
+    pub fn is_loaded(&self, slot: Slot) -> bool {
+        self.grid.chunks[slot].tiles.is_some()
+    }
+
+    pub fn revision(&self) -> Revision {
+        self.grid.revision()
+    }
+
+    pub fn profile(&self) -> &'a Profile {
+        self.grid.profile(self.mover().profile)
+    }
+
+    /// The cost and the tiles of each kind of open terrain in a chunk.
+    pub fn kinds(&self, slot: Slot) -> impl Iterator<Item = (f32, &'a Bits)> {
+        self.grid.chunks[slot].terrain().open_kinds(self.profile())
+    }
+
+    /// See [`NavGrid::nearest`].
+    pub fn nearest(
+        &self,
+        place: IRect,
+        radius: u32,
+        candidates: impl FnMut(IVec2, Slot) -> Bits,
+    ) -> Option<(i64, Vec<IVec2>)> {
+        self.grid.nearest(place, radius, candidates)
+    }
+
+    pub fn link(&self, id: LinkId) -> Option<Link> {
+        self.grid.link(id)
+    }
+
+    pub fn link_edges(&self) -> impl Iterator<Item = LinkEdge> + use<'a> {
+        self.grid.link_edges()
+    }
+
+    /// The link edges that start or end in a chunk, whether or not their ends are open.
+    pub fn link_edges_at(&self, slot: Slot) -> impl Iterator<Item = LinkEdge> + use<'a> {
+        self.grid.link_edges_at(slot)
+    }
+
+    /// Those of them that the mover can take.
+    pub fn open_link_edges_at(&self, slot: Slot) -> impl Iterator<Item = LinkEdge> {
+        self.link_edges_at(slot).filter(|edge| self.is_open(edge.from) && self.is_open(edge.to))
+    }
+
+    /// The breakable obstacles that the mover touches on a tile.
+    pub fn breakables(self, tile: IVec2) -> impl Iterator<Item = Entity> {
+        let mover = self.mover();
+        let body = grown(single(tile), mover.extent().0, mover.extent().1);
+        // Costs are uniform wherever nothing can be broken.
+        let possible = self.board(self.slot_of(tile)).uniform_cost().is_none();
+        let placed = possible.then(|| self.grid.placed_in(body)).into_iter().flatten();
+        placed
+            .filter(move |placed| matches!(self.hindrance(placed), Hindrance::Breakable(_)))
+            .map(|placed| placed.entity)
+    }
+
+    pub(super) fn hindrance(&self, placed: &Placed) -> Hindrance {
+        if self.overridden.overrides.ignore == Some(placed.entity) {
+            return Hindrance::None;
+        }
+        placed.passage.hindrance(self.mover().profile, self.cache.breaks)
+    }
+
+    /// Whether any obstacle stands on a tile, whoever may pass it.
+    #[cfg(feature = "overlay")]
+    pub fn has_obstacle(&self, slot: Slot, tile: IVec2) -> bool {
+        let chunk = &self.grid.chunks[slot];
+        chunk.blocked.as_ref().is_some_and(|blocked| blocked.contains(tile))
+            || chunk.placed.iter().any(|placed| placed.area.contains(tile))
     }
 }

@@ -39,8 +39,8 @@ impl Link {
         Self { from, to, cost, two_way: true }
     }
 
-    fn hops(self, link: LinkId) -> impl Iterator<Item = Hop> {
-        let forward = Hop { link, from: self.from, to: self.to, cost: self.cost };
+    fn link_edges(self, link: LinkId) -> impl Iterator<Item = LinkEdge> {
+        let forward = LinkEdge { link, from: self.from, to: self.to, cost: self.cost, two_way: self.two_way };
         std::iter::once(forward).chain(self.two_way.then(|| forward.reversed()))
     }
 }
@@ -56,6 +56,7 @@ impl LinkId {
 
 /// Why [`NavGrid::add_link`] refused a link.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
 pub enum InvalidLinkError {
     /// The cost is negative, NaN or too high.
     #[error("a link's cost must be a number from 0 to {max}, not {0}", max = Link::MAX_COST)]
@@ -67,14 +68,16 @@ pub enum InvalidLinkError {
 
 /// One direction of a link.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Hop {
+pub(crate) struct LinkEdge {
     pub link: LinkId,
     pub from: IVec2,
     pub to: IVec2,
     pub cost: f32,
+    /// Whether its link also leads back.
+    pub two_way: bool,
 }
 
-impl Hop {
+impl LinkEdge {
     pub fn reversed(self) -> Self {
         Self { from: self.to, to: self.from, ..self }
     }
@@ -122,12 +125,17 @@ impl NavGrid {
         self.links.get(&id).copied()
     }
 
-    pub(crate) fn hops(&self) -> impl Iterator<Item = Hop> {
-        self.links.iter().flat_map(|(id, link)| link.hops(*id))
+    /// Every link, in the order in which they were added.
+    pub fn links(&self) -> impl Iterator<Item = (LinkId, Link)> {
+        self.links.iter().map(|(id, link)| (*id, *link))
     }
 
-    /// The hops that start or end in a chunk.
-    pub(crate) fn hops_at(&self, slot: Slot) -> impl Iterator<Item = Hop> {
-        self.chunks[slot].links.iter().flat_map(|id| self.links[id].hops(*id))
+    pub(super) fn link_edges(&self) -> impl Iterator<Item = LinkEdge> {
+        self.links.iter().flat_map(|(id, link)| link.link_edges(*id))
+    }
+
+    /// The link edges that start or end in a chunk.
+    pub(super) fn link_edges_at(&self, slot: Slot) -> impl Iterator<Item = LinkEdge> {
+        self.chunks[slot].links.iter().flat_map(|id| self.links[id].link_edges(*id))
     }
 }

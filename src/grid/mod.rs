@@ -2,19 +2,22 @@
 
 mod bits;
 mod board;
+mod board_builder;
 mod changes;
 mod chunk;
 pub(crate) mod coords;
+mod escape;
+mod extra_cost;
 mod ground;
 mod links;
 mod mapping;
+mod mirror;
 mod nearest;
 mod obstacles;
 pub(crate) mod plugin;
+mod positions;
 mod sight;
-mod survey;
 mod tile_set;
-mod whereabouts;
 
 use std::collections::BTreeMap;
 
@@ -23,23 +26,25 @@ use bevy::{log::warn, prelude::*};
 pub(crate) use self::{
     bits::{Bits, across, edge_tile, ones, run},
     board::Board,
+    board_builder::Overrides,
     chunk::Slot,
     coords::floor,
-    ground::{Ground, Patches},
-    links::Hop,
+    extra_cost::{ChunkExtraCost, CostLayer, ExtraCost},
+    ground::{Ground, OverriddenBoards},
+    links::LinkEdge,
     mapping::corner_shift,
+    mirror::{Ledger, Mirror, Mirrored, add_mirror},
     obstacles::Hindrance,
-    plugin::GridPlugin,
+    plugin::log_mapping,
+    positions::WorldPositions,
     sight::walk,
-    survey::Exceptions,
     tile_set::TileSet,
-    whereabouts::Whereabouts,
 };
 use self::{
     changes::ChangeLog,
     chunk::{Chunk, Chunks, Placed, Tiles},
-    coords::{cell, chunks_over, count, grown, overlap, points, single},
-    ground::Layer,
+    coords::{CHUNK_TILES, cell, chunks_over, count, grown, overlap, points, relative, single},
+    ground::BoardCache,
 };
 pub use self::{
     changes::{Change, Revision},
@@ -47,12 +52,12 @@ pub use self::{
     links::{InvalidLinkError, Link, LinkId},
     mapping::{GridPlane, InvalidMappingError, TileMapping},
     obstacles::Passage,
-    plugin::Obstacle,
+    plugin::{GridPlugin, Obstacle},
 };
 use crate::{
     hash::Map,
+    once_map::OnceMap,
     rules::{Mover, Profile, ProfileId, Terrain},
-    shelf::Shelf,
 };
 
 /// The tile world: terrain, obstacles and links, in sparse chunks of 32×32 tiles.
@@ -77,15 +82,20 @@ use crate::{
 pub struct NavGrid {
     /// Where the tiles lie in the world. Set it before anything is spawned on them.
     pub mapping: TileMapping,
-    pub(crate) chunks: Chunks,
-    pub(crate) log: ChangeLog,
+    /// The mapping that the log has last been told of.
+    logged_mapping: TileMapping,
+    chunks: Chunks,
+    log: ChangeLog,
     /// Tells it from a grid that takes its place.
-    pub(crate) birth: Revision,
+    #[cfg(feature = "tilemap")]
+    birth: Revision,
+    /// The [`Obstacle`] entities that are on it.
+    mirrored: Ledger,
     profiles: Vec<Profile>,
     obstacles: Map<Entity, Placed>,
     links: BTreeMap<LinkId, Link>,
     links_added: u64,
-    layers: Shelf<(Mover, bool), Layer>,
+    caches: OnceMap<(Mover, bool), BoardCache>,
 }
 
 impl Default for NavGrid {
@@ -93,14 +103,17 @@ impl Default for NavGrid {
         let log = ChangeLog::default();
         Self {
             mapping: TileMapping::default(),
+            logged_mapping: TileMapping::default(),
+            mirrored: Ledger::default(),
             chunks: Chunks::default(),
+            #[cfg(feature = "tilemap")]
             birth: log.now(),
             log,
             profiles: vec![Profile::default()],
             obstacles: Map::default(),
             links: BTreeMap::new(),
             links_added: 0,
-            layers: Shelf::default(),
+            caches: OnceMap::default(),
         }
     }
 }
@@ -113,7 +126,7 @@ pub struct InvalidChunkError(pub usize);
 impl NavGrid {
     /// The tiles that can be set: about four million each way from the origin.
     pub const BOUNDS: IRect = IRect { min: IVec2::splat(-(1 << 22)), max: IVec2::splat((1 << 22) - 1) };
-    /// The most chunks that one edit may cover: a square 32,768 tiles wide.
+    /// The most chunks that one edit may be the size of: a square 32,768 tiles wide, wherever it lies.
     pub const MAX_EDIT_CHUNKS: u64 = 1 << 20;
 
     /// The terrain of a tile; [`Terrain::VOID`] if it was never set.
@@ -146,7 +159,7 @@ impl NavGrid {
     /// # Errors
     /// If the slice has another length.
     pub fn load_chunk_from_slice(&mut self, chunk: IVec2, tiles: &[Terrain]) -> Result<(), InvalidChunkError> {
-        let tiles: &[Terrain; 1024] = tiles.try_into().map_err(|_| InvalidChunkError(tiles.len()))?;
+        let tiles: &[Terrain; CHUNK_TILES] = tiles.try_into().map_err(|_| InvalidChunkError(tiles.len()))?;
         self.load_chunk(chunk, |tile| tiles[cell(tile)]);
         Ok(())
     }
@@ -164,7 +177,7 @@ impl NavGrid {
     /// profiles stay, and [`Obstacle`] entities are placed again.
     pub fn clear(&mut self) {
         let Self { mapping, profiles, links_added, .. } = std::mem::take(self);
-        (self.mapping, self.profiles, self.links_added) = (mapping, profiles, links_added);
+        *self = Self { mapping, profiles, links_added, ..Self::default() };
     }
 
     /// Whether a chunk has terrain.
@@ -190,14 +203,19 @@ impl NavGrid {
             Some(old) if *old == profile => {}
             Some(old) => {
                 *old = profile;
-                self.layers = Shelf::default();
+                self.caches = OnceMap::default();
                 self.log = ChangeLog::default();
             }
             None => warn!("{id:?} belongs to another grid, and was not set"),
         }
     }
 
-    /// A profile. One that belongs to another grid is closed everywhere.
+    /// Every profile, in the order in which they were added.
+    pub fn profiles(&self) -> impl Iterator<Item = (ProfileId, &Profile)> {
+        (0..).map(ProfileId).zip(&self.profiles)
+    }
+
+    /// A profile. If this grid has none of that number, one that is closed everywhere.
     pub fn profile(&self, id: ProfileId) -> &Profile {
         self.profiles.get(id.0 as usize).unwrap_or(&Profile::CLOSED)
     }
@@ -221,6 +239,20 @@ impl NavGrid {
     /// place may be listed more than once. `None` means that anything may have changed.
     pub fn changes_since(&self, then: Revision) -> Option<impl Iterator<Item = Change>> {
         self.log.since(then)
+    }
+
+    pub(crate) fn terrain_changed_since(&self, then: Revision) -> bool {
+        self.log.terrain_changed_since(then)
+    }
+
+    pub(crate) fn remapped_since(&self, then: Revision) -> bool {
+        self.log.remapped_since(then)
+    }
+
+    /// Differs between grids, and after [`clear`](Self::clear).
+    #[cfg(feature = "tilemap")]
+    pub(crate) fn birth(&self) -> Revision {
+        self.birth
     }
 
     /// The chunks within `reach` tiles of an edit that was made after a moment and `counts`, row by row.
@@ -248,7 +280,7 @@ impl NavGrid {
             "has its corners the wrong way round"
         } else if !Self::BOUNDS.contains(area.min) || !Self::BOUNDS.contains(area.max) {
             "leaves `NavGrid::BOUNDS`"
-        } else if count(chunks_over(area)) > Self::MAX_EDIT_CHUNKS {
+        } else if count(chunks_over(relative(area, area.min))) > Self::MAX_EDIT_CHUNKS {
             "covers more than `NavGrid::MAX_EDIT_CHUNKS`"
         } else {
             return true;
@@ -268,10 +300,10 @@ impl NavGrid {
     }
 
     /// Every edit passes through here. `apply` gets each chunk with its part of `area`, and says
-    /// what it changed. Returns whether the area was within the limits.
-    fn edit(&mut self, area: IRect, mut apply: impl FnMut(&mut Chunk, IRect) -> Option<Change>) -> bool {
+    /// what it changed.
+    fn edit(&mut self, area: IRect, mut apply: impl FnMut(&mut Chunk, IRect) -> Option<Change>) {
         if !Self::allows_edit(area) {
-            return false;
+            return;
         }
         for coord in points(chunks_over(area)) {
             let slot = self.chunks.claim(coord);
@@ -279,11 +311,10 @@ impl NavGrid {
             if let Some(change) = change {
                 self.log.record(change, self.chunks.capacity());
             }
-            for layer in self.layers.values_mut() {
-                layer.forget(&self.chunks, slot, change.map(|change| change.area));
+            for cache in self.caches.values_mut() {
+                cache.forget(&self.chunks, slot, change.map(|change| change.area));
             }
             self.chunks.release(slot);
         }
-        true
     }
 }

@@ -18,7 +18,7 @@ impl NavGrid {
 
     /// The least squared distance from `place` to a tile among `candidates`, with all the tiles at
     /// that distance. Looks outward, so the cost follows that distance.
-    pub(crate) fn nearest(
+    pub(super) fn nearest(
         &self,
         place: IRect,
         radius: u32,

@@ -74,17 +74,15 @@ impl NavGrid {
     /// [`Obstacle`](crate::Obstacle) component does this.
     pub fn set_obstacle(&mut self, entity: Entity, area: IRect, passage: Passage) {
         let placed = Placed { entity, area, passage };
-        if self.obstacles.get(&entity) == Some(&placed) {
+        if self.obstacles.get(&entity) == Some(&placed) || !Self::allows_edit(area) {
             return;
         }
         self.remove_obstacle(entity);
-        let accepted = self.edit(area, |chunk, area| {
+        self.edit(area, |chunk, area| {
             chunk.placed.push(placed.clone());
             Some(Change { area, terrain: false, opened: false })
         });
-        if accepted {
-            self.obstacles.insert(entity, placed);
-        }
+        self.obstacles.insert(entity, placed);
     }
 
     /// Takes an entity's obstacle away, if it has one.
@@ -103,7 +101,7 @@ impl NavGrid {
     }
 
     /// The obstacles of entities that overlap `area`, once for each chunk that they share with it.
-    pub(crate) fn placed_in(&self, area: IRect) -> impl Iterator<Item = &Placed> {
+    pub(super) fn placed_in(&self, area: IRect) -> impl Iterator<Item = &Placed> {
         let chunks = self.chunks.under(area).into_iter();
         chunks
             .flat_map(|(_, slot)| &self.chunks[slot].placed)

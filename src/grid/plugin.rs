@@ -1,17 +1,15 @@
 //! Keeps the grid in step with [`Obstacle`] entities.
 
-use bevy::{ecs::entity_disabling::Disabled, prelude::*};
+use bevy::prelude::*;
 
-use super::{NavGrid, Passage, Revision, TileMapping, Whereabouts, floor};
+use super::{Ledger, Mirror, Mirrored, NavGrid, Passage, TileMapping, add_mirror, floor};
 use crate::{
-    complaints::Complaints,
-    disabling::touch_when_enabled,
     rules::ProfileId,
-    schedule::{StampedeSystems, Tick},
+    schedule::{StampedeSystems, tick_schedule},
 };
 
 /// Closes the tiles under an entity, follows it when it moves, and frees them when it is
-/// despawned or disabled.
+/// despawned, or it or an ancestor is disabled.
 ///
 /// The footprint is a rectangle along the grid's axes, centred on the entity; rotation and scale
 /// do not change it. It covers the tiles whose centres lie inside, and always at least one.
@@ -27,13 +25,23 @@ use crate::{
 /// let gate = Obstacle::rectangle(3, 1).open_to(defenders).breakable(10.0);
 /// ```
 #[derive(Component, Clone, Debug, PartialEq, Reflect)]
-#[reflect(Component)]
+#[reflect(Component, Default)]
 #[require(Transform)]
 pub struct Obstacle {
     /// The footprint's size in world units.
     pub size: Vec2,
     /// Who may pass all the same.
     pub passage: Passage,
+    /// The very tiles that it covers, whatever its size and wherever its entity is.
+    #[reflect(default)]
+    pub tiles: Option<IRect>,
+}
+
+/// One world unit each way.
+impl Default for Obstacle {
+    fn default() -> Self {
+        Self { size: Vec2::ONE, passage: Passage::default(), tiles: None }
+    }
 }
 
 impl Obstacle {
@@ -48,7 +56,12 @@ impl Obstacle {
 
     /// A rectangular footprint, in world units.
     pub fn rectangle(width: impl Into<f64>, height: impl Into<f64>) -> Self {
-        Self { size: vec2(width.into() as f32, height.into() as f32), passage: Passage::default() }
+        Self { size: vec2(width.into() as f32, height.into() as f32), ..default() }
+    }
+
+    /// A footprint of these tiles, both corners included. It does not follow its entity.
+    pub fn tiles(area: IRect) -> Self {
+        Self { tiles: Some(area), ..default() }
     }
 
     /// Lets [breaking](crate::Profile::breaking) profiles plan through it, at this much more for
@@ -67,59 +80,63 @@ impl Obstacle {
     /// The tiles that it covers at a position. `None` if its size is negative or above
     /// [`MAX_SIDE`](Self::MAX_SIDE), or it is not within [`NavGrid::BOUNDS`].
     pub fn footprint(&self, mapping: &TileMapping, position: Vec2) -> Option<IRect> {
+        let area = self.tiles.or_else(|| self.tiles_round(mapping, position))?;
+        let inside = NavGrid::BOUNDS.contains(area.min) && NavGrid::BOUNDS.contains(area.max);
+        (inside && area.min.cmple(area.max).all() && area.size().max_element() < Self::MAX_SIDE as i32).then_some(area)
+    }
+
+    fn tiles_round(&self, mapping: &TileMapping, position: Vec2) -> Option<IRect> {
         let (center, size) = (mapping.to_tiles(default(), position), self.size / mapping.tile_size());
         let half = size.max(Vec2::ONE) / 2.0;
         let area = IRect { min: floor(center - half + 0.5), max: floor(center + half - 0.5) };
         let sound = center.is_finite() && size.cmpge(Vec2::ZERO).all() && size.max_element() <= Self::MAX_SIDE;
-        (sound && NavGrid::BOUNDS.contains(area.min) && NavGrid::BOUNDS.contains(area.max))
-            .then_some(area.union_point(area.min))
+        sound.then(|| area.union_point(area.min))
     }
 }
 
-pub(crate) struct GridPlugin(pub Tick);
+impl Mirrored for Obstacle {
+    type Target = NavGrid;
+
+    fn ledger(grid: &mut NavGrid) -> &mut Ledger {
+        &mut grid.mirrored
+    }
+
+    fn withdraw(grid: &mut NavGrid, entity: Entity) {
+        grid.remove_obstacle(entity);
+    }
+}
+
+/// Puts [`Obstacle`] entities on the grid.
+#[derive(Default)]
+pub struct GridPlugin;
 
 impl Plugin for GridPlugin {
     fn build(&self, app: &mut App) {
-        app.init_resource::<NavGrid>()
-            .register_type::<Obstacle>()
-            .add_observer(lift_obstacle::<Remove, Obstacle>)
-            .add_observer(lift_obstacle::<Add, Disabled>)
-            .add_observer(touch_when_enabled::<Obstacle>)
-            .add_systems(self.0, place_obstacles.in_set(StampedeSystems::Obstacles));
+        let tick = tick_schedule(app);
+        add_mirror::<Obstacle>(app);
+        app.register_type::<Obstacle>().add_systems(tick, place_obstacles.in_set(StampedeSystems::Obstacles));
     }
 }
 
-type Moved = Or<(Changed<Obstacle>, Changed<Transform>, Changed<GlobalTransform>)>;
+/// A game sets the mapping by assignment, which the log would not hear of.
+pub(crate) fn log_mapping(mut grid: ResMut<NavGrid>) {
+    if grid.logged_mapping != grid.mapping {
+        grid.logged_mapping = grid.mapping;
+        grid.log.record_remap();
+    }
+}
 
-pub(crate) fn place_obstacles(
-    mut grid: ResMut<NavGrid>,
-    (mut seen, mut complaints): (Local<(Revision, TileMapping)>, Local<Complaints>),
-    all: Query<(Entity, &Obstacle)>,
-    moved: Query<(Entity, &Obstacle), Moved>,
-    whereabouts: Whereabouts,
-) {
-    let replaced = std::mem::replace(&mut *seen, (grid.birth, grid.mapping)) != *seen;
-    complaints.retain(|entity| all.contains(entity));
-    let place = |(entity, obstacle): (Entity, &Obstacle)| {
-        let position = whereabouts.position(&grid.mapping, entity).unwrap_or(Vec2::NAN);
-        let area = obstacle.footprint(&grid.mapping, position);
-        match area {
-            Some(area) => grid.set_obstacle(entity, area, obstacle.passage.clone()),
-            None => grid.remove_obstacle(entity),
-        }
-        let (size, most) = (obstacle.size, Obstacle::MAX_SIDE);
-        let fault = || {
-            format!(
-                "closes nothing: an obstacle needs sides of 0 to {most} tiles and a position within `NavGrid::BOUNDS`; got {size} at {position}"
-            )
+pub(crate) fn place_obstacles(mut grid: ResMut<NavGrid>, mut mirror: Mirror<Obstacle>) {
+    mirror.on_grid(&grid).sync(&mut grid, |grid, entity, obstacle, position| {
+        let Some(area) = obstacle.footprint(&grid.mapping, position) else {
+            grid.remove_obstacle(entity);
+            return Err(format!(
+                "closes nothing: an obstacle needs sides of 0 to {} tiles and a position within `NavGrid::BOUNDS`; \
+                 got {obstacle:?} at {position}",
+                Obstacle::MAX_SIDE
+            ));
         };
-        complaints.note(entity, area.map(drop).ok_or_else(fault));
-    };
-    if replaced { all.iter().for_each(place) } else { moved.iter().for_each(place) }
-}
-
-fn lift_obstacle<E: EntityEvent, B: Bundle>(event: On<E, B>, grid: Option<ResMut<NavGrid>>) {
-    if let Some(mut grid) = grid.filter(|grid| grid.footprint(event.event_target()).is_some()) {
-        grid.remove_obstacle(event.event_target());
-    }
+        grid.set_obstacle(entity, area, obstacle.passage.clone());
+        Ok(())
+    });
 }

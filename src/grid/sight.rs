@@ -61,7 +61,7 @@ impl Ground<'_> {
             if !allowed || !board.is_open(tile) {
                 return None;
             }
-            cost += dir.length() * f64::from(board.cost(tile) + self.tolls(chunk_of(tile)).at(tile));
+            cost += dir.length() * f64::from(board.cost(tile) + self.extra_costs(chunk_of(tile)).at(tile));
             length += dir.length();
         }
         Some(if from == to { 0.0 } else { cost / length * (to - from).as_dvec2().length() })
@@ -87,7 +87,7 @@ impl Ground<'_> {
             }
         };
 
-        let (mut slot, mut cost, mut uniform) = (Slot::VOID, None, self.toll.is_none());
+        let (mut slot, mut cost, mut uniform) = (Slot::VOID, None, self.extra_cost.is_none());
         for band in (low.y & !LAST..=high.y).step_by(CHUNK_SIZE as usize) {
             let (first, last) = (band.max(low.y), (band + LAST).min(high.y));
             let (left, right) = columns(first, last);

@@ -28,6 +28,10 @@ impl TileSet {
         }
     }
 
+    pub fn add_all(&mut self, other: &Self) {
+        other.chunks().for_each(|(chunk, tiles)| self.add(chunk, *tiles));
+    }
+
     pub fn insert(&mut self, tile: IVec2) {
         let entry = self.0.entry(chunk_of(tile), Bits::default);
         self.0[entry].insert(tile);

@@ -9,6 +9,7 @@ use super::sources::{Batch, Source, Sources};
 ///
 /// The default is the inverse square with a softening of 25.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[non_exhaustive]
 pub enum Falloff {
     /// `strength / (distance² + softening)`.
     InverseSquare {

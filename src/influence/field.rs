@@ -18,15 +18,16 @@ use super::{
 };
 use crate::{
     grid::{
-        CHUNK_SIZE, chunk_of,
-        coords::{cell, local},
+        CHUNK_SIZE, CostLayer, chunk_of,
+        coords::{CHUNK_TILES, SIDE, cell, local},
         tiles_of,
     },
-    rules::TollField,
-    shelf::Shelf,
+    once_map::OnceMap,
 };
 
+/// The width of the largest blocks. Each sorts all the sources, and wider ones make a deeper tree.
 const ROOT_SIZE: i32 = 4096;
+const HALF: i32 = CHUNK_SIZE / 2;
 const QUARTERS: [IVec2; 4] = [ivec2(0, 0), ivec2(1, 0), ivec2(0, 1), ivec2(1, 1)];
 /// Up to so many sources are summed exactly.
 const HANDFUL: usize = 8;
@@ -84,7 +85,7 @@ struct Block {
     far: Samples,
     near: Sources,
     quarters: [OnceLock<Box<Block>>; 4],
-    values: OnceLock<Box<[f32; 1024]>>,
+    values: OnceLock<Box<[f32; CHUNK_TILES]>>,
 }
 
 /// The influence of a fixed set of sources. It never changes, so a search can keep one for as long
@@ -95,12 +96,18 @@ pub(crate) struct Field {
     /// Added to this one: the sources that stand still, whose sums are kept from tick to tick.
     base: Option<Arc<Field>>,
     exact: bool,
-    roots: Shelf<IVec2, Block>,
+    roots: OnceMap<IVec2, Block>,
 }
 
 impl Field {
     pub fn new(falloff: Falloff, sources: &[Source], base: Option<Arc<Self>>) -> Self {
-        Self { falloff, exact: sources.len() <= HANDFUL, sources: Sources::new(sources), base, roots: Shelf::default() }
+        Self {
+            falloff,
+            exact: sources.len() <= HANDFUL,
+            sources: Sources::new(sources),
+            base,
+            roots: OnceMap::default(),
+        }
     }
 
     pub fn sources(&self) -> impl Iterator<Item = Source> {
@@ -167,14 +174,14 @@ impl Field {
         corner: IVec2,
         block: &Block,
         [near, nearer, spare]: &mut [Sources; 3],
-        values: &mut [f32; 1024],
+        values: &mut [f32; CHUNK_TILES],
     ) {
         for quarter in QUARTERS {
-            let (min, mut far) = (corner + quarter * 16, block.far.quarter(quarter, &HALVES));
-            self.sort_out(simd, &block.near, (min, 16), &mut far, near, spare);
+            let (min, mut far) = (corner + quarter * HALF, block.far.quarter(quarter, &HALVES));
+            self.sort_out(simd, &block.near, (min, HALF), &mut far, near, spare);
             for quarter in QUARTERS {
-                let (min, mut far) = (min + quarter * 8, far.quarter(quarter, &HALVES));
-                self.sort_out(simd, near, (min, 8), &mut far, nearer, spare);
+                let (min, mut far) = (min + quarter * (HALF / 2), far.quarter(quarter, &HALVES));
+                self.sort_out(simd, near, (min, HALF / 2), &mut far, nearer, spare);
                 for quarter in QUARTERS {
                     let (min, mut tiles, centers) =
                         (min + quarter * 4, far.quarter(quarter, &TILES), vec4(0.5, 1.5, 2.5, 3.5));
@@ -185,7 +192,7 @@ impl Field {
                         &mut tiles.0,
                     );
                     for (row, sums) in tiles.0.iter().enumerate() {
-                        let cells = &mut values[cell(min) + row * 32..][..4];
+                        let cells = &mut values[cell(min) + row * SIDE..][..4];
                         (Vec4::from_slice(cells) + *sums).write_to_slice(cells);
                     }
                 }
@@ -194,15 +201,15 @@ impl Field {
     }
 }
 
-impl TollField for Field {
-    fn chunk(&self, chunk: IVec2) -> &[f32; 1024] {
+impl CostLayer for Field {
+    fn chunk(&self, chunk: IVec2) -> &[f32; CHUNK_TILES] {
         if self.sources.len() == 0 {
-            return self.base.as_ref().map_or(&[0.0; 1024], |base| base.chunk(chunk));
+            return self.base.as_ref().map_or(&[0.0; CHUNK_TILES], |base| base.chunk(chunk));
         }
         let min = tiles_of(chunk).min;
         let block = self.block(min, CHUNK_SIZE);
         block.values.get_or_init(|| {
-            let mut values = Box::new(self.base.as_ref().map_or([0.0; 1024], |base| *base.chunk(chunk)));
+            let mut values = Box::new(self.base.as_ref().map_or([0.0; CHUNK_TILES], |base| *base.chunk(chunk)));
             SCRATCH.with_borrow_mut(
                 |lists| dispatch!(Level::new(), simd => self.fill(simd, min, block, lists, &mut values)),
             );

@@ -7,11 +7,11 @@ use bevy::math::prelude::*;
 use super::Field;
 use crate::{
     grid::{
-        coords::{chunks_over, overlap, points},
+        CostLayer, chunk_of,
+        coords::{cell, chunks_over, overlap, points},
         tiles_of,
     },
     hash::Set,
-    rules::TollField,
 };
 
 /// The corners of a square of four tile centres, anticlockwise.
@@ -30,10 +30,7 @@ pub(super) fn trace(field: &Field, area: IRect) -> Vec<Vec<Vec2>> {
     let mut segments = BTreeMap::new();
     for chunk in points(chunks_over(squares)) {
         let values = field.chunk(chunk);
-        let value = |tile: IVec2| match tile - tiles_of(chunk).min {
-            at if at.max_element() < 32 => values[(at.y * 32 + at.x) as usize],
-            _ => field.tile(tile),
-        };
+        let value = |tile: IVec2| if chunk_of(tile) == chunk { values[cell(tile)] } else { field.tile(tile) };
         for square in overlap(squares, tiles_of(chunk)).into_iter().flat_map(points) {
             let values = CORNERS.map(|corner| value(square + corner));
             // Ground that nobody holds borders no side.

@@ -1,18 +1,21 @@
 //! One influence map: its sources, and the questions that it answers.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use bevy::{ecs::entity::Entity, math::prelude::*};
 
 use super::{Falloff, Field, Side, front, sources::Source};
 use crate::{
     grid::{
-        NavGrid,
-        coords::{bounded, bounded_point, cell, chunks_over, grown, overlap, points, single},
+        CostLayer, NavGrid, chunk_of,
+        coords::{CHUNK_TILES, bounded, bounded_point, cell, chunks_over, grown, overlap, points, single},
         floor, tiles_of,
     },
     hash::Map,
-    rules::{Mover, TollField},
+    rules::Mover,
 };
 
 /// A source that [`InfluenceMap::set_source`] refused.
@@ -34,22 +37,22 @@ struct Group {
     places: Map<Entity, usize>,
     keys: Vec<Entity>,
     sources: Vec<Source>,
-    /// For each source, the tick on which it last changed.
-    changed: Vec<u64>,
+    /// For how long each source has not changed.
+    still: Vec<Duration>,
     field: OnceLock<Arc<Field>>,
 }
 
 impl Group {
-    fn put(&mut self, key: Entity, source: Source, tick: u64) -> Option<Source> {
+    fn put(&mut self, key: Entity, source: Source) -> Option<Source> {
         self.field.take();
         let place = *self.places.entry(key).or_insert(self.keys.len());
         if place < self.keys.len() {
-            self.changed[place] = tick;
+            self.still[place] = Duration::ZERO;
             return Some(std::mem::replace(&mut self.sources[place], source));
         }
         self.keys.push(key);
         self.sources.push(source);
-        self.changed.push(tick);
+        self.still.push(Duration::ZERO);
         None
     }
 
@@ -61,7 +64,7 @@ impl Group {
         let place = self.places.remove(&key)?;
         self.field.take();
         self.keys.swap_remove(place);
-        self.changed.swap_remove(place);
+        self.still.swap_remove(place);
         if let Some(&moved) = self.keys.get(place) {
             self.places.insert(moved, place);
         }
@@ -82,7 +85,6 @@ pub struct InfluenceMap {
     moving: Group,
     /// How many sources are positive, and how many negative.
     sides: [usize; 2],
-    tick: u64,
 }
 
 impl InfluenceMap {
@@ -90,8 +92,9 @@ impl InfluenceMap {
     pub const MAX_STRENGTH: f32 = 1e12;
     /// The greatest radius that is searched for a tile, and half the widest area for a front.
     pub const MAX_RADIUS: u32 = 2048;
-    /// A source that has not changed for so many ticks counts as standing still.
-    const REST_TICKS: u64 = 32;
+    /// A source that has not changed for so long counts as standing still. Sooner, one that moves
+    /// in fits would often have all the still ones summed anew.
+    const REST_AFTER: Duration = Duration::from_millis(400);
 
     /// How influence fades with distance.
     pub fn falloff(&self) -> Falloff {
@@ -123,7 +126,7 @@ impl InfluenceMap {
         }
         let source = Source { at, strength, range: range.clamp(1e-3, 1e9) };
         if self.moving.get(key).or_else(|| self.resting.get(key)) != Some(&source) {
-            let old = self.moving.put(key, source, self.tick).or_else(|| self.resting.take(key));
+            let old = self.moving.put(key, source).or_else(|| self.resting.take(key));
             self.sides[side_index(&source)] += 1;
             old.inspect(|old| self.sides[side_index(old)] -= 1);
         }
@@ -138,19 +141,24 @@ impl InfluenceMap {
         }
     }
 
-    /// Marks the passing of a tick, so that sources that stand still come to cost nothing. In an
-    /// `App` a system does this.
+    /// Marks the passing of a sixtieth of a second, so that sources that stand still come to cost
+    /// nothing. In an `App` a system does this, by the game's time.
     pub fn tick(&mut self) {
-        self.tick += 1;
-        if !self.tick.is_multiple_of(Self::REST_TICKS) {
+        self.advance(Duration::from_secs(1) / 60);
+    }
+
+    pub(super) fn advance(&mut self, delta: Duration) {
+        self.moving.still.iter_mut().for_each(|still| *still += delta);
+        // They come to rest in batches, since each batch has all the still ones summed anew.
+        if self.moving.still.iter().all(|still| *still < 2 * Self::REST_AFTER) {
             return;
         }
         for place in (0..self.moving.keys.len()).rev() {
             let key = self.moving.keys[place];
-            if self.tick - self.moving.changed[place] >= Self::REST_TICKS
+            if self.moving.still[place] >= Self::REST_AFTER
                 && let Some(source) = self.moving.take(key)
             {
-                self.resting.put(key, source, self.tick);
+                self.resting.put(key, source);
             }
         }
     }
@@ -171,8 +179,8 @@ impl InfluenceMap {
     }
 
     /// The values of a chunk's tiles, row by row.
-    pub fn chunk(&self, chunk: IVec2) -> &[f32; 1024] {
-        self.field().chunk(bounded(tiles_of(chunk)).min >> 5)
+    pub fn chunk(&self, chunk: IVec2) -> &[f32; CHUNK_TILES] {
+        self.field().chunk(chunk_of(bounded(tiles_of(chunk)).min))
     }
 
     /// The value at a position in world units, blended from the four nearest tiles.

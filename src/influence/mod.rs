@@ -11,13 +11,13 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use bevy::prelude::*;
 
+pub(crate) use self::field::Field;
 pub use self::{
     falloff::Falloff,
     map::{InfluenceMap, InvalidSourceError},
-    plugin::InfluenceSource,
+    plugin::{InfluencePlugin, InfluenceSource},
 };
-pub(crate) use self::{field::Field, plugin::InfluencePlugin};
-use crate::rules::Toll;
+use crate::grid::{ExtraCost, Ledger};
 
 /// Names one of several influence maps: `const THREAT: InfluenceId = InfluenceId(1);`
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Reflect)]
@@ -56,7 +56,7 @@ impl Side {
 /// let turret = (InfluenceSource::new(-100.0), Transform::from_xyz(40.0, 0.0, 0.0));
 /// let scout = MoveTo::point(vec2(80.0, 0.0)).cautious(Caution::new(1.0));
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Caution {
     /// The map to heed.
     pub map: InfluenceId,
@@ -66,10 +66,17 @@ pub struct Caution {
     pub weight: f32,
 }
 
+/// With a weight of 1.
+impl Default for Caution {
+    fn default() -> Self {
+        Self::new(1.0)
+    }
+}
+
 impl Caution {
     /// For a mover on the positive side of the default map.
     pub fn new(weight: f32) -> Self {
-        Self { weight, ..default() }
+        Self { map: default(), side: default(), weight }
     }
 }
 
@@ -82,8 +89,8 @@ pub struct Danger {
 }
 
 impl Danger {
-    pub(crate) fn toll(&self) -> Toll<'_> {
-        Toll { field: &*self.field, factor: self.factor }
+    pub(crate) fn extra_cost(&self) -> ExtraCost<'_> {
+        ExtraCost { field: &*self.field, factor: self.factor }
     }
 }
 
@@ -120,6 +127,7 @@ impl fmt::Debug for Danger {
 pub struct InfluenceMaps {
     maps: BTreeMap<InfluenceId, InfluenceMap>,
     empty: InfluenceMap,
+    mirrored: Ledger,
 }
 
 impl InfluenceMaps {

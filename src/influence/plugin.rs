@@ -1,18 +1,19 @@
 //! Keeps the influence maps in step with [`InfluenceSource`] entities.
 
-use bevy::{ecs::entity_disabling::Disabled, prelude::*};
+use bevy::prelude::*;
 
-use super::{InfluenceId, InfluenceMaps};
+use super::{Falloff, InfluenceId, InfluenceMaps};
 use crate::{
-    complaints::Complaints,
-    disabling::touch_when_enabled,
-    grid::{NavGrid, TileMapping, Whereabouts},
-    schedule::{StampedeSystems, Tick},
+    clock::Clock,
+    grid::{Ledger, Mirror, Mirrored, NavGrid, add_mirror},
+    schedule::{StampedeSystems, tick_schedule},
 };
+
+const DEFAULT_RANGE: f32 = 32.0;
 
 /// Spreads influence from wherever its entity is.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
-#[reflect(Component)]
+#[reflect(Component, Default)]
 #[require(Transform)]
 pub struct InfluenceSource {
     /// The map that it adds to.
@@ -26,50 +27,58 @@ pub struct InfluenceSource {
 impl InfluenceSource {
     /// A source on the default map, with a range of 32 world units. See [`Caution`](crate::Caution) for how strong to make it.
     pub fn new(strength: f32) -> Self {
-        Self { map: InfluenceId::default(), strength, range: 32.0 }
+        Self { map: InfluenceId::default(), strength, range: DEFAULT_RANGE }
     }
 }
 
-pub(crate) struct InfluencePlugin(pub Tick);
+/// With a strength of 1.
+impl Default for InfluenceSource {
+    fn default() -> Self {
+        Self::new(1.0)
+    }
+}
+
+impl Mirrored for InfluenceSource {
+    type Target = InfluenceMaps;
+
+    fn ledger(maps: &mut InfluenceMaps) -> &mut Ledger {
+        &mut maps.mirrored
+    }
+
+    fn withdraw(maps: &mut InfluenceMaps, entity: Entity) {
+        maps.maps.values_mut().for_each(|map| map.remove_source(entity));
+    }
+}
+
+/// Keeps the [`InfluenceMaps`] in step with [`InfluenceSource`] entities.
+#[derive(Default)]
+pub struct InfluencePlugin;
 
 impl Plugin for InfluencePlugin {
     fn build(&self, app: &mut App) {
-        app.init_resource::<InfluenceMaps>()
-            .register_type::<InfluenceSource>()
-            .add_observer(remove_source::<Remove, InfluenceSource>)
-            .add_observer(remove_source::<Add, Disabled>)
-            .add_observer(touch_when_enabled::<InfluenceSource>)
-            .add_systems(self.0, follow_sources.in_set(StampedeSystems::Influence));
+        let tick = tick_schedule(app);
+        add_mirror::<InfluenceSource>(app);
+        app.register_type::<InfluenceSource>().add_systems(tick, follow_sources.in_set(StampedeSystems::Influence));
     }
 }
-
-type Moved = Or<(Changed<InfluenceSource>, Changed<Transform>, Changed<GlobalTransform>)>;
 
 fn follow_sources(
-    grid: Res<NavGrid>,
+    (grid, clock): (Res<NavGrid>, Res<Clock>),
     mut maps: ResMut<InfluenceMaps>,
-    (mut mapping, mut complaints): (Local<TileMapping>, Local<Complaints>),
-    all: Query<(Entity, Ref<InfluenceSource>)>,
-    moved: Query<(Entity, Ref<InfluenceSource>), Moved>,
-    whereabouts: Whereabouts,
+    mut mirror: Mirror<InfluenceSource>,
+    // Once a map, and not once for each of an army's sources.
+    mut warned_of_range: Local<Vec<InfluenceId>>,
 ) {
-    let remapped = std::mem::replace(&mut *mapping, grid.mapping) != grid.mapping;
-    complaints.retain(|entity| all.contains(entity));
-    maps.maps.values_mut().for_each(|map| map.tick());
-    let follow = |(entity, source): (Entity, Ref<InfluenceSource>)| {
-        if source.is_changed() {
-            let others = maps.maps.iter_mut().filter(|(id, _)| **id != source.map);
-            others.for_each(|(_, map)| map.remove_source(entity));
+    maps.maps.values_mut().for_each(|map| map.advance(clock.delta));
+    mirror.on_grid(&grid).sync(&mut maps, |maps, entity, source, position| {
+        let others = maps.maps.iter_mut().filter(|(id, _)| **id != source.map);
+        others.for_each(|(_, map)| map.remove_source(entity));
+        let map = maps.get_mut(source.map);
+        if source.range != DEFAULT_RANGE && map.falloff() != Falloff::Range && !warned_of_range.contains(&source.map) {
+            warned_of_range.push(source.map);
+            warn!("{entity} has a range, which counts only if {:?} is given `Falloff::Range`", source.map);
         }
-        let at = mapping.to_tiles(default(), whereabouts.position(&mapping, entity).unwrap_or(Vec2::NAN));
-        let set = maps.get_mut(source.map).set_source(entity, at, source.strength, source.range / mapping.tile_size());
-        complaints.note(entity, set.map_err(|error| format!("has no influence: {error}")));
-    };
-    if remapped { all.iter().for_each(follow) } else { moved.iter().for_each(follow) }
-}
-
-fn remove_source<E: EntityEvent, B: Bundle>(event: On<E, B>, maps: Option<ResMut<InfluenceMaps>>) {
-    if let Some(mut maps) = maps {
-        maps.maps.values_mut().for_each(|map| map.remove_source(event.event_target()));
-    }
+        let (at, range) = (grid.mapping.to_tiles(default(), position), source.range / grid.mapping.tile_size());
+        map.set_source(entity, at, source.strength, range).map_err(|error| format!("has no influence: {error}"))
+    });
 }

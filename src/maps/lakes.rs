@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use crate::{
     grid::{
-        NavGrid,
+        CHUNK_SIZE, NavGrid,
         coords::{chunks_over, local, points},
         tiles_of,
     },
@@ -28,7 +28,7 @@ pub struct Lakes {
 
 /// Noise is sampled every so many tiles, and blended between.
 const SPACING: i32 = 4;
-const SAMPLES: usize = (32 / SPACING + 1) as usize;
+const SAMPLES: usize = (CHUNK_SIZE / SPACING + 1) as usize;
 
 impl Lakes {
     /// The water far from any shore. Nearer water is [`Terrain::WATER`].

@@ -85,7 +85,10 @@ impl LetterMap {
         let (mut width, mut height) = (None, None);
         loop {
             match lines.setting("`map`")? {
-                (key, _) if key == "type" => {}
+                (key, value) if key == "type" && value.eq_ignore_ascii_case("octile") => {}
+                (key, value) if key == "type" => {
+                    return Err(lines.error(format!("the type should be `octile`, not {}", quoted(value))));
+                }
                 (key, value) if key == "width" => width = Some(side(lines, value, "the width")?),
                 (key, value) if key == "height" => height = Some(side(lines, value, "the height")?),
                 (key, "") if key == "map" => break,

@@ -50,12 +50,13 @@ impl Scenario {
     /// If a file cannot be read or is broken.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, MapError> {
         let path = path.as_ref();
-        let beside = |name: &str| path.with_file_name(name.rsplit(['/', '\\']).next().unwrap_or(name));
-        let map = |name: &str| {
-            LetterMap::read(
-                Some(path.with_extension("")).filter(|map| map != path && map.is_file()).unwrap_or(beside(name)),
-            )
+        // A published scenario names its map's folder in the collection, and mostly lies beside the map all the same.
+        let beside = |name: &str| {
+            let as_named = path.with_file_name(name.replace('\\', "/"));
+            if as_named.is_file() { as_named } else { path.with_file_name(file_name(name)) }
         };
+        let namesake = Some(path.with_extension("")).filter(|map| map != path && map.is_file());
+        let map = |name: &str| LetterMap::read(namesake.unwrap_or_else(|| beside(name)));
         parse_file(path, |text| Self::parse(text, map, |name| parse_file(&beside(name), Self::parse_patches)))
     }
 
@@ -96,22 +97,54 @@ impl Scenario {
     }
 }
 
+fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
 fn fixed(mut lines: Lines, map: impl FnOnce(&str) -> Result<LetterMap, MapError>) -> Result<Scenario, MapError> {
-    const FORM: &str = "a query is: bucket, map, width, height, start x y, goal x y, length";
-    let first: Vec<_> = lines.clone().expect("a query")?.split_whitespace().collect();
-    // The map's name may hold spaces.
-    let Some(name) = first.get(1..first.len().saturating_sub(7)).filter(|name| !name.is_empty()) else {
-        lines.next();
-        return Err(lines.error(FORM));
-    };
-    let map = map(&name.join(" "))?;
+    let mut first = lines.clone();
+    let line = first.expect("a query")?;
+    let (name, ..) = fixed_query(&first, line)?;
+    let map = map(&name)?;
     let mut steps = vec![ScenarioStep::Paste { patch: 0, at: IVec2::ZERO }];
     while let Some(line) = lines.next() {
-        let words: Vec<_> = line.split_whitespace().collect();
-        let [_, _, .., _, _, a, b, c, d, length] = words[..] else { return Err(lines.error(FORM)) };
-        steps.push(query(&lines, map.size(), [a, b, c, d, length])?);
+        let (other, size, words) = fixed_query(&lines, line)?;
+        if other != name {
+            return Err(lines.error(format!(
+                "this query is for {}, but the first is for {}",
+                quoted(&other),
+                quoted(&name)
+            )));
+        }
+        if size != map.size() {
+            let IVec2 { x, y } = map.size();
+            return Err(lines.error(format!("this query is for a map of {}×{} tiles, not {x}×{y}", size.x, size.y)));
+        }
+        steps.push(query(&lines, size, words)?);
     }
     Ok(Scenario { size: map.size(), patches: vec![map], steps })
+}
+
+/// The name and the size of a line's map, and the words after them.
+fn fixed_query<'a>(lines: &Lines, line: &'a str) -> Result<(String, IVec2, [&'a str; 5]), MapError> {
+    match line.split_whitespace().collect::<Vec<_>>()[..] {
+        // The name may hold spaces.
+        [_, ref name @ .., width, height, a, b, c, d, length] if !name.is_empty() => {
+            let size = ivec2(side(lines, width, "the width")?, side(lines, height, "the height")?);
+            Ok((name.join(" "), size, [a, b, c, d, length]))
+        }
+        _ => Err(lines.error("a query is: bucket, map, width, height, start x y, goal x y, length")),
+    }
+}
+
+/// From a header such as `2 anyangle octile`: how many lengths a query has, and which is the octile one.
+fn octile_column(lines: &Lines, header: &str) -> Result<(usize, usize), MapError> {
+    let mut words = header.split_whitespace();
+    let count = lines.number(words.next().unwrap_or_default(), "the number of costs")?;
+    let column = words.clone().position(|kind| kind.eq_ignore_ascii_case("octile")).filter(|_| words.count() == count);
+    column
+        .map(|column| (count, column))
+        .ok_or_else(|| lines.error("`cost` gives a number and so many kinds, one of them `octile`"))
 }
 
 fn changing(
@@ -119,16 +152,17 @@ fn changing(
     patches: impl FnOnce(&str) -> Result<Vec<LetterMap>, MapError>,
 ) -> Result<Scenario, MapError> {
     let (mut width, mut height, mut name) = (None, None, None);
+    let (mut columns, mut octile) = (1, 0);
     loop {
         match lines.setting("`commands`")? {
             (key, value) if key == "width" => width = Some(side(&lines, value, "the width")?),
             (key, value) if key == "height" => height = Some(side(&lines, value, "the height")?),
             (key, value) if key == "patch" => name = Some(value),
-            (key, value) if key == "cost" && value.split_whitespace().eq(["1", "octile"]) => {}
+            (key, value) if key == "cost" => (columns, octile) = octile_column(&lines, value)?,
             (key, "") if key == "commands" => break,
             (key, _) => {
                 return Err(lines.error(format!(
-                    "expected `height`, `width`, `cost 1 octile`, `patch` or `commands`, not {}",
+                    "expected `height`, `width`, `cost`, `patch` or `commands`, not {}",
                     quoted(&key)
                 )));
             }
@@ -140,7 +174,9 @@ fn changing(
     let (size, patches, mut steps) = (ivec2(width, height), patches(name)?, Vec::new());
     while let Some(line) = lines.next() {
         steps.push(match line.split_whitespace().collect::<Vec<_>>()[..] {
-            ["Q" | "q", _, a, b, c, d, length] => query(&lines, size, [a, b, c, d, length])?,
+            ["Q" | "q", _, a, b, c, d, ref lengths @ ..] if lengths.len() == columns => {
+                query(&lines, size, [a, b, c, d, lengths[octile]])?
+            }
             ["P" | "p", _, patch, x, y] => {
                 let (patch, at): (usize, _) = (lines.number(patch, "the patch")?, tile(&lines, size, x, y)?);
                 let letters = patches.get(patch).ok_or_else(|| lines.error(format!("there is no patch {patch}")))?;
@@ -158,6 +194,9 @@ fn changing(
 fn query(lines: &Lines, size: IVec2, [a, b, c, d, length]: [&str; 5]) -> Result<ScenarioStep, MapError> {
     let (start, goal) = (tile(lines, size, a, b)?, tile(lines, size, c, d)?);
     let length: f64 = lines.number(length, "the length")?;
+    if !length.is_finite() {
+        return Err(lines.error(format!("the length should be a finite number, not {length}")));
+    }
     // Version 1 writes "no route" as 0, and version 2 as -1.
     Ok(ScenarioStep::Query {
         start,

@@ -5,7 +5,7 @@ use bevy::{ecs::system::SystemParam, prelude::*};
 use super::{Layer, Overlays, pen::Pen};
 use crate::{
     flow::{FlowField, FlowFields},
-    grid::{NavGrid, coords::points},
+    grid::{NavGrid, coords::points, tiles_of},
     influence::InfluenceMaps,
     steering::{Agent, FollowFlow},
 };
@@ -53,7 +53,7 @@ pub(super) fn draw_arrows(mut pen: Pen, shown: ShownField) {
 
 pub(super) fn draw_distance(mut pen: Pen, shown: ShownField) {
     let Some(field) = shown.get() else { return };
-    let farthest = field.chunks().filter_map(|chunk| field.distance(chunk * 32 + 16)).fold(32.0, f32::max);
+    let farthest = field.chunks().filter_map(|chunk| field.distance(tiles_of(chunk).center())).fold(32.0, f32::max);
     // A power of two, so that the bands hold still while the field changes.
     let band = ((farthest / 40.0) as u32).next_power_of_two() as f32;
     let ramp = Layer::Distance.legend().2;

@@ -29,6 +29,7 @@ pub mod palette {
 /// Something that can be drawn. [`legend`](Self::legend) says what each shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Reflect)]
 #[expect(missing_docs, reason = "the legend describes each")]
+#[non_exhaustive]
 pub enum Layer {
     Chunks,
     Components,

@@ -25,13 +25,13 @@ use bevy::{camera::CameraUpdateSystems, gizmos::GizmoMeshSystems, prelude::*};
 
 #[cfg(feature = "panel")]
 pub(crate) use self::agents::status_color;
-pub(crate) use self::view::View;
+pub(crate) use self::view::ScreenView;
 pub use self::{
     layers::{Layer, Overlays, palette},
     searches::ShownSearch,
     view::OverlayCamera,
 };
-use crate::grid::NavGrid;
+use crate::plugin::has_resources;
 
 /// Draws the layers that [`Overlays`] has switched on.
 #[derive(Default)]
@@ -51,20 +51,22 @@ impl Plugin for OverlayPlugin {
             fields::draw_influence.run_if(any_of(&[Layer::Influence, Layer::Fronts])),
             fields::draw_arrows.run_if(any_of(&[Layer::Arrows])),
             agents::draw_trails.run_if(any_of(&[Layer::Trails])),
-            searches::draw_searches.run_if(any_of(&[Layer::AbstractNodes, Layer::Open, Layer::Closed])),
+            searches::draw_searches.run_if(any_of(&searches::LAYERS)),
             agents::draw_paths.run_if(any_of(&[Layer::Paths])),
             agents::draw_status.run_if(any_of(&[Layer::Status])),
             agents::draw_selected.run_if(|overlays: Res<Overlays>| overlays.selected.is_some()),
         );
         pen::add_groups(app);
         app.init_resource::<Overlays>()
-            .init_resource::<View>()
+            .init_resource::<ScreenView>()
+            .init_resource::<searches::Replays>()
+            .add_observer(searches::note_request)
             .register_type::<(Overlays, OverlayCamera, ShownSearch)>()
             .add_systems(
                 PostUpdate,
-                (searches::keep_searches, view::look, draw.chain().run_if(|view: Res<View>| view.is_valid()))
+                (searches::replay, view::look, draw.chain().run_if(|view: Res<ScreenView>| view.is_valid()))
                     .chain()
-                    .run_if(resource_exists::<NavGrid>)
+                    .run_if(has_resources)
                     .after(TransformSystems::Propagate)
                     .after(CameraUpdateSystems)
                     .before(GizmoMeshSystems),

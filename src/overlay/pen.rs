@@ -2,7 +2,7 @@
 
 use bevy::{ecs::system::SystemParam, prelude::*};
 
-use super::View;
+use super::ScreenView;
 use crate::grid::floor;
 
 #[derive(Default, Reflect, GizmoConfigGroup)]
@@ -26,7 +26,7 @@ pub(super) fn add_groups(app: &mut App) {
         .add_systems(PostUpdate, set_widths.after(super::view::look));
 }
 
-fn set_widths(view: Res<View>, mut store: ResMut<GizmoConfigStore>) {
+fn set_widths(view: Res<ScreenView>, mut store: ResMut<GizmoConfigStore>) {
     // In 3D the biases keep washes above the floor, and each later group above the one before.
     let set = |config: &mut GizmoConfig, width: f32, bias: f32| {
         (config.line.width, config.depth_bias) = (width * view.scale_factor, -bias)
@@ -38,7 +38,7 @@ fn set_widths(view: Res<View>, mut store: ResMut<GizmoConfigStore>) {
 }
 
 /// A whole number of these make a tile, so that from above a wash has the tiles' own edges.
-fn wash_pitch(view: &View) -> f32 {
+fn wash_pitch(view: &ScreenView) -> f32 {
     if view.tile_pixels < WASH_PIXELS {
         WASH_PIXELS
     } else {
@@ -46,14 +46,14 @@ fn wash_pitch(view: &View) -> f32 {
     }
 }
 
-fn dot_pixels(view: &View) -> f32 {
+fn dot_pixels(view: &ScreenView) -> f32 {
     (view.tile_pixels * 0.4).clamp(2.5, 12.0)
 }
 
 /// Draws at points that are in tiles.
 #[derive(SystemParam)]
 pub(super) struct Pen<'w, 's> {
-    pub view: Res<'w, View>,
+    pub view: Res<'w, ScreenView>,
     washes: Gizmos<'w, 's, Washes>,
     lines: Gizmos<'w, 's, Lines>,
     dots: Gizmos<'w, 's, Dots>,
@@ -91,10 +91,12 @@ impl Pen<'_, '_> {
             let cell = (pixel / size).as_usizevec2();
             // Where tiles are smaller than dots, dots keep to their cells, or an area of them would show stripes.
             let pixel = if self.view.tile_pixels < size { (cell.as_vec2() + 0.5) * size } else { pixel };
-            if !std::mem::replace(&mut taken[cell.y * cells.x + cell.x], true)
+            let taken = &mut taken[cell.y * cells.x + cell.x];
+            if !*taken
                 && let [Some(left), Some(right)] =
                     [-0.5, 0.5].map(|side| self.view.point(pixel + Vec2::X * side * size))
             {
+                *taken = true;
                 self.dots.line(self.view.translation(left), self.view.translation(right), color);
             }
         }
@@ -118,9 +120,10 @@ impl Pen<'_, '_> {
             for column in 0..=count.x {
                 let here =
                     point(column as f32 + 0.5).map(floor).filter(|tile| column < count.x && view.area.contains(*tile));
-                if std::mem::replace(&mut tile, here) == here {
+                if tile == here {
                     continue;
                 }
+                tile = here;
                 let next = here.and_then(&mut color_of);
                 if next != color {
                     if let (Some(color), Some(from), Some(to)) = (color, point(start as f32), point(column as f32)) {

@@ -1,51 +1,92 @@
 //! The layers that show searches at work.
 
+use std::collections::VecDeque;
+
 use bevy::prelude::*;
 
 use super::{Layer, Overlays, pen::Pen};
 use crate::{
     components::ChunkComponents,
-    grid::NavGrid,
-    requests::PathRequests,
+    grid::{NavGrid, WorldPositions},
+    influence::InfluenceMaps,
+    requests::{PathRequest, PathRequests},
     search::{RouteQuery, Search},
-    settings::StampedeSettings,
     steering::Course,
 };
 
-/// How many searches of requests are drawn, and kept for that after they have finished.
-const SHOWN: usize = 6;
+/// How many searches under way are drawn.
+const SHOWN: usize = 3;
+/// How many finished ones are drawn.
+const REPLAYED: usize = 3;
+pub(super) const LAYERS: [Layer; 3] = [Layer::AbstractNodes, Layer::Open, Layer::Closed];
 
 /// A search that the game runs itself, and that the overlays draw.
 #[derive(Component, Default, Deref, DerefMut, Reflect)]
 #[reflect(Component, Default)]
 pub struct ShownSearch(#[reflect(ignore)] pub Search);
 
-/// Has finished searches kept only while they are drawn.
-pub(super) fn keep_searches(overlays: Res<Overlays>, mut settings: ResMut<StampedeSettings>, mut keeping: Local<bool>) {
-    let wanted = [Layer::AbstractNodes, Layer::Open, Layer::Closed].into_iter().any(|layer| overlays.is_shown(layer));
-    if std::mem::replace(&mut *keeping, wanted) != wanted || (wanted && settings.kept_searches == 0) {
-        settings.kept_searches = if wanted { SHOWN / 2 } else { 0 };
+/// A clone takes up the same query from its beginning.
+impl Clone for ShownSearch {
+    fn clone(&self) -> Self {
+        let mut search = Search::default();
+        search.start(self.query().clone());
+        Self(search)
+    }
+}
+
+/// The queue keeps no finished search for the overlays. They run it again, since the same query
+/// gives the same search.
+#[derive(Resource, Default)]
+pub(super) struct Replays {
+    /// The request that has ended last, until it is run again.
+    ended: Option<PathRequest>,
+    recent: VecDeque<Search>,
+    selected: Search,
+}
+
+pub(super) fn note_request(
+    ended: On<Discard, PathRequest>,
+    requests: Query<&PathRequest>,
+    overlays: Res<Overlays>,
+    mut replays: ResMut<Replays>,
+) {
+    if LAYERS.iter().any(|layer| overlays.is_shown(*layer)) {
+        replays.ended = requests.get(ended.entity).ok().cloned();
+    }
+}
+
+/// Runs at most one search a frame.
+pub(super) fn replay(
+    (overlays, mut replays): (Res<Overlays>, ResMut<Replays>),
+    (grid, components, influence): (Res<NavGrid>, Res<ChunkComponents>, Res<InfluenceMaps>),
+    (courses, positions): (Query<&Course>, WorldPositions),
+) {
+    if !LAYERS.iter().any(|layer| overlays.is_shown(*layer)) {
+        *replays = default();
+    } else if let Some(course) = overlays.selected.and_then(|agent| courses.get(agent).ok()) {
+        if !same_ends(replays.selected.query(), course.query()) {
+            _ = replays.selected.find(&grid, &components, course.query().clone());
+        }
+    } else if let Some(query) = replays.ended.take().and_then(|request| request.query(&grid, &influence, &positions)) {
+        let mut search =
+            if replays.recent.len() < REPLAYED { default() } else { replays.recent.pop_front().unwrap_or_default() };
+        _ = search.find(&grid, &components, query);
+        replays.recent.push_back(search);
     }
 }
 
 pub(super) fn draw_searches(
     mut pen: Pen,
-    (overlays, requests): (Res<Overlays>, Res<PathRequests>),
-    (grid, components): (Res<NavGrid>, Res<ChunkComponents>),
-    (own, courses): (Query<&ShownSearch>, Query<&Course>),
-    mut replay: Local<Search>,
+    (overlays, requests, replays): (Res<Overlays>, Res<PathRequests>, Res<Replays>),
+    (own, courses): (Query<&ShownSearch>, Query<(), With<Course>>),
 ) {
     let mut searches: Vec<&Search> = own.iter().map(|shown| &shown.0).collect();
-    match overlays.selected.and_then(|agent| Some((agent, courses.get(agent).ok()?))) {
-        Some((agent, course)) => {
+    match overlays.selected.filter(|agent| courses.contains(*agent)) {
+        Some(agent) => {
             let live = requests.searches().find(|(asker, _)| *asker == agent).map(|(_, search)| search);
-            // Its own search is long gone, but the same query gives the same search.
-            if live.is_none() && !same_ends(replay.query(), course.query()) {
-                _ = replay.find(&grid, &components, course.query().clone());
-            }
-            searches.push(live.unwrap_or(&replay));
+            searches.push(live.unwrap_or(&replays.selected));
         }
-        None => searches.extend(requests.searches().take(SHOWN).map(|(_, search)| search)),
+        None => searches.extend(requests.searches().take(SHOWN).map(|(_, search)| search).chain(&replays.recent)),
     }
 
     if overlays.is_shown(Layer::AbstractNodes) {

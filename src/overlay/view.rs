@@ -14,7 +14,7 @@ const HORIZON: f32 = 8192.0;
 
 /// Pixels are logical, from the viewport's top left corner. Points are in tiles.
 #[derive(Resource, Default)]
-pub(crate) struct View {
+pub(crate) struct ScreenView {
     pub mapping: TileMapping,
     /// The viewport, within its window.
     pub viewport: Rect,
@@ -29,7 +29,7 @@ pub(crate) struct View {
     pub area: IRect,
 }
 
-impl View {
+impl ScreenView {
     pub fn is_valid(&self) -> bool {
         self.tile_pixels > 0.0
     }
@@ -100,10 +100,11 @@ impl View {
 
 pub(super) fn look(
     grid: Res<NavGrid>,
-    mut view: ResMut<View>,
+    mut view: ResMut<ScreenView>,
     cameras: Query<(&Camera, &GlobalTransform, Has<OverlayCamera>)>,
 ) {
     let active = cameras.iter().filter(|(camera, ..)| camera.is_active);
     let chosen = active.min_by_key(|(camera, _, marked)| (!marked, camera.order));
-    *view = chosen.and_then(|(camera, transform, _)| View::new(grid.mapping, camera, transform)).unwrap_or_default();
+    *view =
+        chosen.and_then(|(camera, transform, _)| ScreenView::new(grid.mapping, camera, transform)).unwrap_or_default();
 }

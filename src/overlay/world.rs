@@ -17,7 +17,9 @@ const SPLITS_A_FRAME: usize = 1500;
 
 pub(super) fn draw_chunks(mut pen: Pen, grid: Res<NavGrid>) {
     let color = Layer::Chunks.color().with_alpha((pen.view.tile_pixels * 0.3).clamp(0.12, 0.6));
-    for (chunk, _) in grid.chunks.under(pen.view.area).into_iter().filter(|(chunk, _)| grid.is_loaded(*chunk)) {
+    for (chunk, _) in
+        grid.ground(default()).chunks_under(pen.view.area).into_iter().filter(|(chunk, _)| grid.is_loaded(*chunk))
+    {
         let corner = tiles_of(chunk).min.as_vec2();
         for axis in [IVec2::X, IVec2::Y] {
             let (along, across) = (axis.as_vec2() * CHUNK_SIZE as f32, axis.yx().as_vec2() * CHUNK_SIZE as f32);
@@ -32,43 +34,41 @@ pub(super) fn draw_chunks(mut pen: Pen, grid: Res<NavGrid>) {
 /// The components of the chunks that were in view, which the graph itself does not keep tile by tile.
 #[derive(Default)]
 pub(super) struct Splits {
-    seen: (Revision, Mover),
+    /// A graph of its own, or the simulation would go on repairing one that only this layer has wanted.
+    components: ChunkComponents,
+    seen: Revision,
+    mover: Mover,
     chunks: Map<IVec2, Vec<ChunkComponent>>,
 }
 
 impl Splits {
-    fn update(&mut self, grid: &NavGrid, components: &ChunkComponents, mover: Mover, area: IRect) {
-        if components.graph(grid, mover).is_none() {
-            return;
+    fn update(&mut self, grid: &NavGrid, mover: Mover, area: IRect) {
+        if self.mover != mover {
+            *self = Self { mover, ..default() };
         }
-        let (then, old_mover) = std::mem::replace(&mut self.seen, (grid.revision(), mover));
+        self.components.repair(grid);
         // A chunk's neighbours list its components too.
-        match grid
-            .chunks_changed(then, CHUNK_SIZE + mover.reach(), |change| change.terrain)
-            .filter(|_| old_mover == mover)
-        {
+        match grid.chunks_changed(self.seen, CHUNK_SIZE + mover.reach(), |change| change.terrain) {
             Some(changed) => changed.iter().for_each(|chunk| _ = self.chunks.remove(chunk)),
             None => self.chunks.clear(),
         }
-        let mut wanted = grid.chunks.under(area.inflate(CHUNK_SIZE));
+        self.seen = grid.revision();
+        let mut wanted = grid.ground(default()).chunks_under(area.inflate(CHUNK_SIZE));
         if self.chunks.len() > 2 * wanted.len() + 4096 {
             self.chunks.clear();
         }
         wanted.retain(|(chunk, _)| !self.chunks.contains_key(chunk));
         self.chunks.extend(
-            wanted.into_iter().take(SPLITS_A_FRAME).map(|(chunk, _)| (chunk, components.in_chunk(grid, mover, chunk))),
+            wanted
+                .into_iter()
+                .take(SPLITS_A_FRAME)
+                .map(|(chunk, _)| (chunk, self.components.in_chunk(grid, mover, chunk))),
         );
     }
 }
 
-pub(super) fn draw_components(
-    mut pen: Pen,
-    mut splits: Local<Splits>,
-    overlays: Res<Overlays>,
-    grid: Res<NavGrid>,
-    components: Res<ChunkComponents>,
-) {
-    splits.update(&grid, &components, overlays.mover, pen.view.area);
+pub(super) fn draw_components(mut pen: Pen, mut splits: Local<Splits>, overlays: Res<Overlays>, grid: Res<NavGrid>) {
+    splits.update(&grid, overlays.mover, pen.view.area);
     if overlays.is_shown(Layer::Components) {
         let colors = Layer::Components.legend().2;
         pen.wash(|tile| {
@@ -116,15 +116,12 @@ pub(super) fn draw_obstacles(mut pen: Pen, overlays: Res<Overlays>, grid: Res<Na
     let (ground, mut slot) = (grid.ground(overlays.mover.with_size(1)), Slot::VOID);
     pen.wash(|tile| {
         slot = ground.slot_near(slot, tile);
-        let chunk = &grid.chunks[slot];
-        let covered = chunk.blocked.as_ref().is_some_and(|blocked| blocked.contains(tile))
-            || chunk.placed.iter().any(|placed| placed.area.contains(tile));
-        covered.then(|| {
+        ground.has_obstacle(slot, tile).then(|| {
             if ground.board(slot).is_open(tile) { palette::ORANGE } else { palette::VERMILION }.with_alpha(0.7)
         })
     });
-    for hop in grid.hops() {
-        pen.line(hop.from.as_vec2() + 0.5, hop.to.as_vec2() + 0.5, palette::PURPLE);
-        pen.ring(hop.from.as_vec2() + 0.5, 6.0, palette::PURPLE);
+    for edge in ground.link_edges() {
+        pen.line(edge.from.as_vec2() + 0.5, edge.to.as_vec2() + 0.5, palette::PURPLE);
+        pen.ring(edge.from.as_vec2() + 0.5, 6.0, palette::PURPLE);
     }
 }

@@ -5,7 +5,7 @@ use bevy_egui::egui;
 
 use super::{color, pointer::Pointer};
 use crate::{
-    components::ChunkComponents,
+    components::label_of,
     flow::FlowFields,
     grid::{NavGrid, chunk_of, floor},
     influence::InfluenceMaps,
@@ -18,7 +18,6 @@ use crate::{
 pub(super) struct Inspector<'w, 's> {
     pointer: Res<'w, Pointer>,
     grid: Res<'w, NavGrid>,
-    components: Res<'w, ChunkComponents>,
     fields: Res<'w, FlowFields>,
     influence: Res<'w, InfluenceMaps>,
     agents: Query<'w, 's, (&'static AgentStatus, &'static AgentMotion, Option<&'static Course>)>,
@@ -58,9 +57,8 @@ impl Inspector<'_, '_> {
             Terrain(kind) => format!("terrain {kind}"),
         };
         let cost = self.grid.cost(mover, tile).map_or("closed".into(), |cost| format!("cost {cost}"));
-        let parts = self.components.in_chunk(&self.grid, mover, chunk);
-        let part = parts.iter().position(|part| part.contains(tile));
-        let part = part.map_or("no component".into(), |label| format!("component {} of {}", label + 1, parts.len()));
+        let part = label_of(self.grid.ground(mover), tile);
+        let part = part.map_or("no component".into(), |(label, count)| format!("component {} of {count}", label + 1));
         let mut lines = vec![format!("Tile {tile}: {terrain}, {cost}"), format!("Chunk {chunk}: {part}")];
         let distances = self
             .fields
@@ -70,7 +68,7 @@ impl Inspector<'_, '_> {
         lines.extend(
             self.influence
                 .iter()
-                .map(|(id, map)| (id.0, map.value(tile)))
+                .map(|(id, map)| (id.0, map.sample(tile)))
                 .filter(|(_, value)| *value != 0.0)
                 .take(2)
                 .map(|(id, value)| format!("Influence {id}: {value:+.3}")),

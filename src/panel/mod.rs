@@ -22,9 +22,9 @@ use bevy_egui::{EguiContexts, EguiPlugin, EguiPreUpdateSet, EguiPrimaryContextPa
 
 use crate::{
     diagnostics::StampedeDiagnosticsPlugin,
-    grid::NavGrid,
     influence::InfluenceMaps,
     overlay::{Layer, OverlayPlugin, Overlays},
+    plugin::has_resources,
 };
 
 /// Adds the panel, with the [`OverlayPlugin`] and the [`StampedeDiagnosticsPlugin`] that it needs.
@@ -52,12 +52,12 @@ impl Plugin for PanelPlugin {
         }
         app.add_systems(
             PreUpdate,
-            (pointer::shield_world, pointer::select.run_if(resource_exists::<NavGrid>))
+            (pointer::shield_world, pointer::select.run_if(has_resources))
                 .chain()
                 .after(EguiPreUpdateSet::ProcessInput),
         )
-        .add_systems(EguiPrimaryContextPass, show.run_if(resource_exists::<NavGrid>))
-        .add_systems(Last, speed::end_step.run_if(resource_exists::<NavGrid>));
+        .add_systems(EguiPrimaryContextPass, show.run_if(has_resources))
+        .add_systems(Last, speed::end_step.run_if(has_resources));
     }
 }
 

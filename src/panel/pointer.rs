@@ -8,7 +8,7 @@ use bevy::{
 use bevy_egui::{EguiContexts, egui};
 
 use crate::{
-    overlay::{Overlays, View},
+    overlay::{Overlays, ScreenView},
     steering::Crowd,
 };
 
@@ -25,7 +25,7 @@ pub(super) struct Pointer {
 /// which would let a quick click through.
 pub(super) fn shield_world(
     mut contexts: EguiContexts,
-    (window, view, mut pointer): (Single<&Window, With<PrimaryWindow>>, Res<View>, ResMut<Pointer>),
+    (window, view, mut pointer): (Single<&Window, With<PrimaryWindow>>, Res<ScreenView>, ResMut<Pointer>),
     (mut buttons, mut scroll): (ResMut<ButtonInput<MouseButton>>, ResMut<AccumulatedMouseScroll>),
     (mut clicks, mut wheel): (ResMut<Messages<MouseButtonInput>>, ResMut<Messages<MouseWheel>>),
 ) {
@@ -48,7 +48,7 @@ pub(super) fn shield_world(
 pub(super) fn select(
     buttons: Res<ButtonInput<MouseButton>>,
     pointer: Res<Pointer>,
-    view: Res<View>,
+    view: Res<ScreenView>,
     crowd: Res<Crowd>,
     mut overlays: ResMut<Overlays>,
 ) {

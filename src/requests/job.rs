@@ -18,13 +18,13 @@ pub(super) struct Ticket {
     pub number: u64,
 }
 
-pub(super) struct Answer {
+pub(super) struct Delivery {
     pub ticket: Ticket,
     pub query: RouteQuery,
     pub result: Result<Route, NoRoute>,
     pub barrier: Barrier,
-    /// How many times its guessed size it cost.
-    pub surprise: u64,
+    /// Its work, as a multiple of [`Member::size`].
+    pub work_ratio: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -36,29 +36,33 @@ pub(super) struct Member {
 }
 
 impl Member {
+    /// The guess is so much, and so much more for each tile of the straight line. It only orders the queue.
+    const SETUP_WORK: u64 = 200;
+    const WORK_A_TILE: u64 = 4;
+
     pub fn new(ticket: Ticket, query: &RouteQuery) -> Self {
         let distance = query.goal.distance(query.mover, query.start).min(1e6);
-        Self { ticket, start: query.start, size: 200 + 4 * distance as u64 }
+        Self { ticket, start: query.start, size: Self::SETUP_WORK + Self::WORK_A_TILE * distance as u64 }
     }
 }
 
 /// Searches that are free. The one used last comes first, while its memory is still in the cache.
 #[derive(Default)]
 #[expect(clippy::vec_box, reason = "they move in and out of jobs")]
-pub(super) struct Spares(Mutex<Vec<Box<Search>>>);
+pub(super) struct SearchPool(Mutex<Vec<Box<Search>>>);
 
-impl Spares {
+impl SearchPool {
+    /// More would save allocations in a burst of requests, and hold their memory afterwards.
     const MOST: usize = 64;
 
     fn take(&self) -> Box<Search> {
-        self.0.lock().ok().and_then(|mut spares| spares.pop()).unwrap_or_default()
+        self.0.lock().ok().and_then(|mut pool| pool.pop()).unwrap_or_default()
     }
 
     pub fn put(&self, mut search: Box<Search>) {
         search.cancel();
-        if let Some(mut spares) = self.0.lock().ok().filter(|spares| spares.len() < Self::MOST && !search.is_bloated())
-        {
-            spares.push(search);
+        if let Some(mut pool) = self.0.lock().ok().filter(|pool| pool.len() < Self::MOST && !search.is_bloated()) {
+            pool.push(search);
         }
     }
 }
@@ -73,7 +77,7 @@ pub(super) struct Job {
     pub running: Option<Ticket>,
     /// What it may do in this round, and has done.
     pub grant: Budget,
-    pub answers: Vec<Answer>,
+    pub answers: Vec<Delivery>,
 }
 
 impl Job {
@@ -96,24 +100,25 @@ impl Job {
     }
 
     /// Works until the grant is spent or all are answered. It then frees its search, unless that is to be kept.
-    pub fn run(&mut self, grid: &NavGrid, components: &ChunkComponents, spares: &Spares, keep: bool) {
-        let search = self.search.get_or_insert_with(|| spares.take());
+    pub fn run(&mut self, grid: &NavGrid, components: &ChunkComponents, pool: &SearchPool, keep: bool) {
+        let search = self.search.get_or_insert_with(|| pool.take());
         while let Some(&Member { ticket, start, size }) = self.members.last().filter(|_| !self.grant.is_exhausted()) {
-            if self.running.replace(ticket) != Some(ticket) {
+            if self.running != Some(ticket) {
+                self.running = Some(ticket);
                 search.start_next(RouteQuery { start, ..self.query.clone() });
             }
             let Some(result) = search.advance(grid, components, &mut self.grant) else { return };
-            self.answers.push(Answer {
+            self.answers.push(Delivery {
                 ticket,
                 query: search.query().clone(),
                 result,
                 barrier: search.take_barrier(),
-                surprise: search.stats().work.div_ceil(size),
+                work_ratio: search.stats().work.div_ceil(size),
             });
             self.members.pop();
         }
         if let Some(search) = self.search.take_if(|_| self.members.is_empty() && !keep) {
-            spares.put(search);
+            pool.put(search);
         }
     }
 }

@@ -4,7 +4,7 @@ mod job;
 mod plugin;
 mod queue;
 
-pub(crate) use self::plugin::RequestsPlugin;
+pub use self::plugin::RequestsPlugin;
 pub use self::{
     plugin::{Path, PathFailed, PathFailure, PathFound, PathRequest},
     queue::PathRequests,

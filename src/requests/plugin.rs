@@ -5,13 +5,14 @@ use bevy::{
     prelude::*,
 };
 
-use super::{PathRequests, job::Answer};
+use super::{PathRequests, job::Delivery};
 use crate::{
     components::ChunkComponents,
-    grid::{NavGrid, Revision, TileMapping, Whereabouts},
+    grid::{NavGrid, Revision, TileMapping, WorldPositions},
     influence::{Caution, InfluenceMaps},
+    notify::notify,
     rules::Mover,
-    schedule::{StampedeSystems, Tick},
+    schedule::{StampedeSystems, tick_schedule},
     search::{Barrier, Destination, NoRoute, Route, RouteQuery, SearchOptions},
     settings::StampedeSettings,
 };
@@ -62,15 +63,29 @@ impl PathRequest {
     pub fn new(from: Vec2, to: impl Into<Destination>) -> Self {
         Self { from, to: to.into(), ..default() }
     }
+
+    /// What it asks at this moment, in tiles. `None` if its goal is gone.
+    pub(crate) fn query(
+        &self,
+        grid: &NavGrid,
+        influence: &InfluenceMaps,
+        positions: &WorldPositions,
+    ) -> Option<RouteQuery> {
+        let Self { from, mover, options, what_if, .. } = *self;
+        let goal = self.to.goal(grid, positions, mover)?;
+        let danger = self.caution.and_then(|caution| influence.danger(caution));
+        Some(RouteQuery { start: grid.mapping.tile_for(mover, from), goal, mover, options, danger, what_if })
+    }
 }
 
 /// The answer to a [`PathRequest`]. It was open when it was delivered.
-#[derive(Component, Clone, Debug, PartialEq, Reflect)]
-#[reflect(Component)]
+#[derive(Component, Clone, Debug, Default, PartialEq, Reflect)]
+#[reflect(Component, Default)]
 pub struct Path {
     /// Where the mover stands on each of the route's waypoints, in world units.
     pub waypoints: Vec<Vec2>,
     /// The same in tiles, with its cost, its links and what is in its way.
+    #[entities]
     pub route: Route,
     #[reflect(ignore)]
     pub(crate) barrier: Barrier,
@@ -94,15 +109,23 @@ pub struct PathFailure {
     pub(crate) barrier: Barrier,
 }
 
-/// Triggered on an entity that has just been given a [`Path`].
-#[derive(EntityEvent, Clone, Copy, Debug, PartialEq)]
+impl Default for PathFailure {
+    fn default() -> Self {
+        Self { reason: NoRoute::Unreachable, barrier: Barrier::None }
+    }
+}
+
+/// Triggered on an entity that has just been given a [`Path`], and written as a message.
+#[derive(EntityEvent, Message, Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct PathFound {
     /// The entity that asked.
     pub entity: Entity,
 }
 
-/// Triggered on an entity that has just been given a [`PathFailure`].
-#[derive(EntityEvent, Clone, Copy, Debug, PartialEq)]
+/// Triggered on an entity that has just been given a [`PathFailure`], and written as a message.
+#[derive(EntityEvent, Message, Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct PathFailed {
     /// The entity that asked.
     pub entity: Entity,
@@ -110,13 +133,17 @@ pub struct PathFailed {
     pub reason: NoRoute,
 }
 
-pub(crate) struct RequestsPlugin(pub Tick);
+/// Answers [`PathRequest`]s, and so those of agents with [`MoveTo`](crate::MoveTo).
+#[derive(Default)]
+pub struct RequestsPlugin;
 
 impl Plugin for RequestsPlugin {
     fn build(&self, app: &mut App) {
-        app.init_resource::<PathRequests>()
+        let tick = tick_schedule(app);
+        app.add_message::<PathFound>()
+            .add_message::<PathFailed>()
             .register_type::<(PathRequest, Path, PathFailure)>()
-            .add_systems(self.0, serve.in_set(StampedeSystems::Requests));
+            .add_systems(tick, serve.in_set(StampedeSystems::Requests));
     }
 }
 
@@ -150,34 +177,30 @@ fn search(
     (grid, components): (Res<NavGrid>, Res<ChunkComponents>),
     (settings, influence): (Res<StampedeSettings>, Res<InfluenceMaps>),
     requests: Query<&PathRequest, Allow<Disabled>>,
-    whereabouts: Whereabouts,
-) -> (Vec<Answer>, Revision) {
+    positions: WorldPositions,
+) -> (Vec<Delivery>, Revision) {
     let (mut queries, mut answers) = (Vec::new(), Vec::new());
     for ticket in std::mem::take(&mut queue.fresh) {
         let Some(request) = requests.get(ticket.entity).ok().filter(|_| queue.counts(ticket)) else { continue };
-        let PathRequest { from, mover, options, what_if, .. } = *request;
-        let Some(goal) = request.to.goal(&grid, &whereabouts, mover) else {
-            answers.push(Answer {
+        match request.query(&grid, &influence, &positions) {
+            Some(query) => queries.push((ticket, query, request.priority)),
+            None => answers.push(Delivery {
                 ticket,
                 query: default(),
                 result: Err(NoRoute::GoalGone),
                 barrier: Barrier::None,
-                surprise: 0,
-            });
-            continue;
-        };
-        let (start, danger) =
-            (grid.mapping.tile_for(mover, from), request.caution.and_then(|caution| influence.danger(caution)));
-        queries.push((ticket, RouteQuery { start, goal, mover, options, danger, what_if }, request.priority));
+                work_ratio: 0,
+            }),
+        }
     }
     queue.enqueue(queries);
     answers.append(&mut queue.run(&grid, &components, &settings));
     (answers, grid.revision())
 }
 
-fn deliver(world: &mut World, Answer { ticket, query, result, barrier, .. }: Answer, revision: Revision) {
+fn deliver(world: &mut World, Delivery { ticket, query, result, barrier, .. }: Delivery, revision: Revision) {
     // The observers of an earlier answer may have cancelled this request, or edited the grid.
-    if !world.resource::<PathRequests>().counts(ticket) {
+    if !world.get_resource::<PathRequests>().is_some_and(|queue| queue.counts(ticket)) {
         return;
     }
     let holds =
@@ -192,11 +215,11 @@ fn deliver(world: &mut World, Answer { ticket, query, result, barrier, .. }: Ans
     match result {
         Ok(route) => {
             asker.insert(Path { barrier, ..Path::new(route, &mapping, query.mover) });
-            world.trigger(PathFound { entity });
+            notify(world, PathFound { entity });
         }
         Err(reason) => {
             asker.insert(PathFailure { reason, barrier });
-            world.trigger(PathFailed { entity, reason });
+            notify(world, PathFailed { entity, reason });
         }
     }
 }

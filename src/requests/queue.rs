@@ -7,7 +7,7 @@ use std::{
 
 use bevy::prelude::*;
 
-use super::job::{Answer, Job, Member, Spares, Ticket};
+use super::job::{Delivery, Job, Member, SearchPool, Ticket};
 use crate::{
     budget::Budget,
     components::ChunkComponents,
@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// The most requests that share one search. More would gain little, and could not run in parallel.
-const GROUP: usize = 128;
+const MOST_MEMBERS: usize = 128;
 /// The most jobs that run side by side.
 const ROUND: usize = 64;
 /// A round with less work than this is over before other threads would have woken.
@@ -27,13 +27,26 @@ const WORTH_THREADS: u64 = 30_000;
 /// With so many searches paused, none is set aside for having proved long. That bounds memory.
 const MOST_PAUSED: usize = 256;
 
+/// One part in so many of the budget goes to the oldest jobs. More would delay the urgent ones.
+const OLDEST_SHARE: u64 = 4;
+/// One part in so many is held back, since a search finishes the step that it is on.
+const RESERVE: u64 = 16;
+/// The running mean of [`Delivery::work_ratio`] spans about so many answers.
+const MEAN_SPAN: u64 = 16;
+/// No one answer counts for more in that mean, or one huge search would swell every grant.
+const MOST_RATIO: u64 = 1000;
+/// A job ranks as if it were as large as its work so far, over this. Less would set long searches aside sooner.
+const DEMOTION: u64 = 32;
+/// How many of the latest jobs for its goal a request tries to join.
+const JOIN_TRIES: usize = 8;
+
 /// A job's place in the order of merit: by priority, then by size, then by age.
 type Rank = (Reverse<i32>, u64, u64);
 
 /// The two ways to be served.
 #[derive(Clone, Copy)]
-enum Lane {
-    /// Gets a quarter of the budget, so that nothing starves.
+enum Policy {
+    /// Gets its share whatever else waits, so that nothing starves.
     Oldest,
     Best,
 }
@@ -54,12 +67,12 @@ pub struct PathRequests {
     jobs: BTreeMap<u64, (Rank, Box<Job>)>,
     ranks: BTreeSet<Rank>,
     paused: usize,
-    spare: Spares,
+    pool: SearchPool,
     finished: VecDeque<(Entity, Box<Search>)>,
-    /// By how much each lane's last step went over its share.
+    /// By how much each policy's last step went over its share.
     debts: [u64; 2],
-    /// Sixteen times a running mean of how many times its guessed size a request has cost.
-    surprise: u64,
+    /// [`MEAN_SPAN`] times the running mean of [`Delivery::work_ratio`].
+    work_ratio: u64,
     work: u64,
 }
 
@@ -107,14 +120,16 @@ impl PathRequests {
             let member = Member::new(ticket, &query);
             let candidates = latest.entry(query.goal.clone()).or_default();
             let fits = |job: &Job| {
-                job.priority == priority && job.members.len() < GROUP && job.query.differs_only_in_start(&query)
+                job.priority == priority && job.members.len() < MOST_MEMBERS && job.query.differs_only_in_start(&query)
             };
             let place =
-                candidates.iter().rev().take(8).copied().find(|&place| fits(&jobs[place].1)).unwrap_or_else(|| {
-                    candidates.push(jobs.len());
-                    jobs.push((ticket.number, Job::new(query, priority)));
-                    jobs.len() - 1
-                });
+                candidates.iter().rev().take(JOIN_TRIES).copied().find(|&place| fits(&jobs[place].1)).unwrap_or_else(
+                    || {
+                        candidates.push(jobs.len());
+                        jobs.push((ticket.number, Job::new(query, priority)));
+                        jobs.len() - 1
+                    },
+                );
             jobs[place].1.members.push(member);
         }
         for (age, mut job) in jobs {
@@ -129,38 +144,38 @@ impl PathRequests {
         grid: &NavGrid,
         components: &ChunkComponents,
         settings: &StampedeSettings,
-    ) -> Vec<Answer> {
-        // A search finishes the step that it is on, so a little is held back.
-        let budget = settings.search_budget - settings.search_budget / 16;
+    ) -> Vec<Delivery> {
+        let budget = settings.search_budget - settings.search_budget / RESERVE;
         let mut answers = Vec::new();
         self.work = 0;
-        for (lane, share) in [(Lane::Best, budget - budget / 4), (Lane::Oldest, budget.div_ceil(4))] {
+        for (policy, share) in
+            [(Policy::Best, budget - budget / OLDEST_SHARE), (Policy::Oldest, budget.div_ceil(OLDEST_SHARE))]
+        {
             let mut share = Budget::new(share);
-            share.spend(self.debts[lane as usize]);
+            share.spend(self.debts[policy as usize]);
             while !share.is_exhausted() && !self.jobs.is_empty() {
-                let mut round = self.take_round(lane, share.left());
+                let mut round = self.take_round(policy, share.left());
                 let least =
                     if round.iter().map(|(_, job)| job.grant.left()).fold(0, u64::saturating_add) < WORTH_THREADS {
                         ROUND
                     } else {
                         1
                     };
-                let (spares, keep) = (&self.spare, settings.kept_searches > 0);
+                let (pool, keep) = (&self.pool, settings.kept_searches > 0);
                 in_batches(&mut round, least, |_, jobs| {
-                    jobs.iter_mut().for_each(|(_, job)| job.run(grid, components, spares, keep))
+                    jobs.iter_mut().for_each(|(_, job)| job.run(grid, components, pool, keep))
                 });
                 for (age, mut job) in round {
                     share.spend(job.grant.spent());
                     self.work += job.grant.spent();
-                    self.surprise = job
-                        .answers
-                        .iter()
-                        .fold(self.surprise, |mean, answer| mean - mean / 16 + answer.surprise.min(1000));
+                    self.work_ratio = job.answers.iter().fold(self.work_ratio, |mean, answer| {
+                        mean - mean / MEAN_SPAN + answer.work_ratio.min(MOST_RATIO)
+                    });
                     answers.append(&mut job.answers);
                     self.put_back(age, job, settings.kept_searches);
                 }
             }
-            self.debts[lane as usize] = if self.jobs.is_empty() { 0 } else { share.overrun() };
+            self.debts[policy as usize] = if self.jobs.is_empty() { 0 } else { share.overrun() };
         }
         while self.finished.len() > settings.kept_searches {
             self.finished.pop_front();
@@ -168,18 +183,18 @@ impl PathRequests {
         answers
     }
 
-    /// Takes the next jobs of a lane out of the queue, with grants that add up to at most `left`.
-    fn take_round(&mut self, lane: Lane, mut left: u64) -> Vec<(u64, Box<Job>)> {
+    /// Takes the next jobs of a policy out of the queue, with grants that add up to at most `left`.
+    fn take_round(&mut self, policy: Policy, mut left: u64) -> Vec<(u64, Box<Job>)> {
         let mut round: Vec<(u64, Box<Job>)> = Vec::new();
         while left > 0 && round.len() < ROUND {
-            let age = match lane {
-                Lane::Oldest => self.jobs.keys().next().copied(),
-                Lane::Best => self.ranks.first().map(|rank| rank.2),
+            let age = match policy {
+                Policy::Oldest => self.jobs.keys().next().copied(),
+                Policy::Best => self.ranks.first().map(|rank| rank.2),
             };
             // Within a round all share the budget, which a lower priority must not.
             let peer = |age: &u64| {
                 round.first().is_none_or(|(_, first)| {
-                    matches!(lane, Lane::Oldest) || first.priority == self.jobs[age].1.priority
+                    matches!(policy, Policy::Oldest) || first.priority == self.jobs[age].1.priority
                 })
             };
             let Some((age, (rank, mut job))) = age.filter(peer).and_then(|age| self.jobs.remove_entry(&age)) else {
@@ -194,7 +209,9 @@ impl PathRequests {
             };
             // Long members of a group wait their turn like any other long request.
             let alike = job.members.iter().map(|member| member.size).filter(|&size| size <= 2 * next);
-            job.grant = Budget::new((alike.sum::<u64>() * (2 + self.surprise / 8)).max(job.spent()).min(left));
+            // Twice what is expected, so that most finish in one round.
+            job.grant =
+                Budget::new((alike.sum::<u64>() * (2 + 2 * self.work_ratio / MEAN_SPAN)).max(job.spent()).min(left));
             left -= job.grant.left();
             round.push((age, job));
         }
@@ -205,7 +222,7 @@ impl PathRequests {
     fn put_back(&mut self, age: u64, job: Box<Job>, kept: usize) {
         if let Some(next) = job.members.last() {
             // One that looked short and has proved long makes way.
-            let size = if self.paused < MOST_PAUSED { next.size.max(job.spent() / 32) } else { next.size };
+            let size = if self.paused < MOST_PAUSED { next.size.max(job.spent() / DEMOTION) } else { next.size };
             let rank = (Reverse(job.priority), size, age);
             self.paused += usize::from(job.search.is_some());
             self.ranks.insert(rank);
@@ -217,6 +234,6 @@ impl PathRequests {
             self.finished.extend(free.map(|search| (ticket.entity, search)));
             free = (self.finished.len() > kept).then(|| self.finished.pop_front()).flatten().map(|(_, search)| search);
         }
-        free.into_iter().for_each(|search| self.spare.put(search));
+        free.into_iter().for_each(|search| self.pool.put(search));
     }
 }

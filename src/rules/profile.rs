@@ -21,6 +21,7 @@ impl Terrain {
 
 /// Why [`Profile::with_cost`] refused a cost.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
 pub enum InvalidCostError {
     /// The cost is zero, negative, NaN or otherwise out of range.
     #[error(

@@ -4,12 +4,13 @@ use bevy::{ecs::entity::MapEntities, prelude::*};
 
 use super::Goal;
 use crate::{
-    grid::{NavGrid, Whereabouts},
+    grid::{NavGrid, WorldPositions},
     rules::Mover,
 };
 
 /// One place of a [`Destination`].
 #[derive(Clone, Copy, Debug, PartialEq, Reflect, MapEntities)]
+#[non_exhaustive]
 pub enum Place {
     /// A position in world units.
     Point(Vec2),
@@ -17,6 +18,8 @@ pub enum Place {
     Area(Rect),
     /// Wherever an entity is; next to it, if it is an [`Obstacle`](crate::Obstacle).
     Entity(#[entities] Entity),
+    /// No place at all: the [nearest](Destination::nearest) of none. It counts as an entity that is gone.
+    Nowhere,
 }
 
 /// Where to go, in world units. Of several places, the cheapest to reach counts.
@@ -34,7 +37,9 @@ pub struct Destination {
 impl Destination {
     /// Whichever of several places is the cheapest to reach.
     pub fn nearest(places: impl IntoIterator<Item = impl Into<Place>>) -> Self {
-        Self { places: places.into_iter().map(Into::into).collect(), radius: 0.0 }
+        let places: Vec<_> = places.into_iter().map(Into::into).collect();
+        // An empty list would tell a `FlowGoal` to stand at its own entity.
+        Self { places: if places.is_empty() { vec![Place::Nowhere] } else { places }, radius: 0.0 }
     }
 
     /// See [`radius`](Self::radius).
@@ -43,7 +48,7 @@ impl Destination {
     }
 
     /// Its tiles at this moment. `None` if all its places are entities that are gone.
-    pub(crate) fn goal(&self, grid: &NavGrid, whereabouts: &Whereabouts, mover: Mover) -> Option<Goal> {
+    pub(crate) fn goal(&self, grid: &NavGrid, positions: &WorldPositions, mover: Mover) -> Option<Goal> {
         let tile = |position| grid.mapping.tile_for(mover, position);
         let mut goals = self
             .places
@@ -51,9 +56,10 @@ impl Destination {
             .filter_map(|place| match *place {
                 Place::Point(point) => Some(Goal::tile(tile(point))),
                 Place::Area(area) => Some(Goal::nearest(grid.mapping.tiles_within(mover, area))),
+                Place::Nowhere => None,
                 Place::Entity(entity) => match grid.footprint(entity) {
                     Some(footprint) => Some(Goal::beside(footprint)),
-                    None => whereabouts.position(&grid.mapping, entity).map(|position| Goal::tile(tile(position))),
+                    None => positions.position(&grid.mapping, entity).map(|position| Goal::tile(tile(position))),
                 },
             })
             .peekable();

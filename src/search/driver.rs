@@ -9,7 +9,7 @@ use super::{
 use crate::{
     budget::Budget,
     components::ChunkComponents,
-    grid::{NavGrid, Patches},
+    grid::{NavGrid, OverriddenBoards},
 };
 
 /// A search for a route, with the memory that it needs. Keep one and use it again.
@@ -32,7 +32,7 @@ use crate::{
 #[derive(Default)]
 pub struct Search {
     pub(super) query: RouteQuery,
-    patches: Patches,
+    overridden: OverriddenBoards,
     pub(super) run: Run,
 }
 
@@ -98,7 +98,7 @@ impl Search {
         if self.run.phase == Phase::Done {
             return None;
         }
-        let answer = self.run.advance(&self.query, &mut self.patches, grid, components, budget);
+        let answer = self.run.advance(&self.query, &mut self.overridden, grid, components, budget);
         if answer.is_some() {
             self.run.phase = Phase::Done;
         }

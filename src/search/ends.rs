@@ -15,30 +15,12 @@ use crate::{
     },
 };
 
-/// How far a mover that was built over may walk to get out, in tiles.
-const ESCAPE_RADIUS: u32 = 16;
-
-/// The open tiles on which a route from `start` can begin, each with the cost of getting there.
-pub(crate) fn footholds(ground: Ground, start: IVec2) -> SmallVec<[(IVec2, f64); 1]> {
-    let board = ground.board(ground.slot_of(start));
-    if board.is_open(start) {
-        return SmallVec::from_buf([(start, 0.0)]);
-    }
-    let mut tiles: Vec<_> = ground.moves.allowed(board.around(start)).map(|dir| start + dir.offset()).collect();
-    if tiles.is_empty() {
-        let nearest = ground.grid.nearest(single(start), ESCAPE_RADIUS, |_, slot| ground.board(slot).open());
-        tiles = nearest.map(|(_, tiles)| tiles).unwrap_or_default();
-    }
-    let cost = |tile: IVec2| Some((tile, (tile - start).as_dvec2().length() * f64::from(ground.cost(tile)?)));
-    tiles.into_iter().filter_map(cost).collect()
-}
-
 /// For each component that holds some of `tiles`, the one of those nearest to `near`.
 pub(super) fn anchors(ground: Ground, graph: &Graph, tiles: &TileSet, near: IVec2) -> SmallVec<[(NodeId, IVec2); 1]> {
     let mut anchors = SmallVec::new();
     for (chunk, tiles) in tiles.chunks() {
         let area = tiles_of(chunk);
-        for (node, share) in graph.spread(ground, ground.grid.chunks.slot(chunk), *tiles) {
+        for (node, share) in graph.spread(ground, ground.slot(chunk), *tiles) {
             let clamped = near.clamp(area.min, area.max);
             let nearest = || {
                 share
@@ -92,7 +74,7 @@ impl Fallback {
         let (mut best, mut tiles) = (f64::INFINITY, Vec::new());
         for zone in goal.zones(ground.mover()) {
             let radius = (best + f64::from(zone.radius)).ceil() as u32;
-            let Some((squared, found)) = ground.grid.nearest(zone.core, radius, &mut candidates) else { continue };
+            let Some((squared, found)) = ground.nearest(zone.core, radius, &mut candidates) else { continue };
             let distance = (squared as f64).sqrt() - f64::from(zone.radius);
             if distance < best {
                 (best, tiles) = (distance, found);

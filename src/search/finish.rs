@@ -10,7 +10,7 @@ use crate::{
     budget::Budget,
     components::ChunkComponents,
     grid::{
-        Ground,
+        Ground, NavGrid,
         coords::{chunk_of, grown, points, row_major, single},
     },
 };
@@ -31,6 +31,7 @@ impl Run {
         let candidates = (0..nodes.len() as u32).filter(|_| query.options.partial);
         let nearest = candidates.min_by(|a, b| merit(a).partial_cmp(&merit(b)).unwrap_or(std::cmp::Ordering::Equal));
         self.tiles.stops(ground, query.start, nearest.ok_or(NoRoute::GaveUp)?, &mut self.stops);
+        self.edited = true;
         let whole = self.first_break(ground, budget).unwrap_or(self.stops.len());
         self.stops.truncate(whole);
         Ok(self.finish(query, ground, budget))
@@ -57,12 +58,12 @@ impl Run {
         &mut self,
         query: &RouteQuery,
         ground: Ground,
-        components: &ChunkComponents,
+        (grid, components): (&NavGrid, &ChunkComponents),
         (from, to): (usize, usize),
         budget: &mut Budget,
     ) -> Option<Answer> {
         let mender = self.mender.get_or_insert_default();
-        let answer = mender.advance(ground.grid, components, budget)?;
+        let answer = mender.advance(grid, components, budget)?;
         let detour = &mender.run.stops[1.min(mender.run.stops.len())..];
         if answer.is_err() || (from > 0 && detour.iter().any(|stop| stop.leg == Leg::Escape)) {
             self.phase = Phase::Ready;
@@ -94,6 +95,6 @@ impl Run {
         if !partial {
             self.barrier = Barrier::None;
         }
-        Route::new(ground, &self.stops, partial, query.options.ignore)
+        Route::new(ground, &self.stops, partial)
     }
 }

@@ -23,11 +23,11 @@ use crate::{
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Goal {
-    places: SmallVec<[Place; 1]>,
+    places: SmallVec<[GoalArea; 1]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Place {
+struct GoalArea {
     area: IRect,
     /// The square of the radius, rounded down; all distances between tiles have whole squares.
     radius_squared: i64,
@@ -50,7 +50,7 @@ impl Goal {
 
     /// Any tile of a rectangle.
     pub fn area(area: IRect) -> Self {
-        let place = Place { area: bounded(area), radius_squared: 0, beside: false };
+        let place = GoalArea { area: bounded(area), radius_squared: 0, beside: false };
         if count(area) == 0 { Self::default() } else { Self { places: smallvec![place] } }
     }
 
@@ -89,7 +89,7 @@ impl Goal {
 
     /// How far the goal has moved since it was `earlier`, in tiles. Infinite if it is another goal.
     pub(crate) fn drift(&self, earlier: &Self) -> f32 {
-        let moved = |(now, then): (&Place, &Place)| {
+        let moved = |(now, then): (&GoalArea, &GoalArea)| {
             let shift = (now.area.min - then.area.min).abs().max((now.area.max - then.area.max).abs());
             if (now.radius_squared, now.beside) == (then.radius_squared, then.beside) {
                 shift.as_vec2().length()
@@ -124,9 +124,9 @@ impl Goal {
             let (core, radius) = (place.core(ground.mover()), place.radius_squared.isqrt() as i32);
             let within = |area: IRect| gap(core, area).as_i64vec2().length_squared() <= place.radius_squared;
             let bounds = grown(core, radius, radius);
-            for (chunk, slot) in ground.grid.chunks.under(bounds) {
+            for (chunk, slot) in ground.chunks_under(bounds) {
                 let Some(part) = overlap(bounds, tiles_of(chunk)).filter(|part| within(*part)) else { continue };
-                loaded |= ground.grid.chunks[slot].tiles.is_some();
+                loaded |= ground.is_loaded(slot);
                 let corners = [part.min, part.max, ivec2(part.min.x, part.max.y), ivec2(part.max.x, part.min.y)];
                 let inside = if corners.into_iter().all(|corner| within(single(corner))) {
                     Bits::rect(part)
@@ -140,7 +140,7 @@ impl Goal {
     }
 }
 
-impl Place {
+impl GoalArea {
     fn core(&self, mover: Mover) -> IRect {
         let (below, above) = mover.extent();
         if self.beside { grown(self.area, above + 1, below + 1) } else { self.area }

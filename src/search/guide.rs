@@ -7,11 +7,11 @@
 
 use bevy::math::prelude::*;
 
-use super::{beeline::Beeline, goal::Zone, open::OpenList};
+use super::{goal::Zone, lower_bound::LowerBound, open::OpenList};
 use crate::{
     budget::Budget,
     components::{Edge, Graph, NodeId},
-    grid::{CHUNK_SIZE, Ground, Hop, coords::single},
+    grid::{CHUNK_SIZE, Ground, LinkEdge, coords::single},
     rules::Moves,
     table::Table,
 };
@@ -64,7 +64,7 @@ pub(super) struct Guide {
     open: OpenList,
     moves: Moves,
     start: IVec2,
-    to_start: Beeline,
+    to_start: LowerBound,
     /// The component last asked about, which is mostly the next one too.
     last: Option<(NodeId, Aim)>,
 }
@@ -86,7 +86,7 @@ impl Guide {
     /// Turns the search toward another start, keeping all that it has found.
     pub fn head_for(&mut self, ground: Ground, start: IVec2) {
         let zone = Zone { core: single(start), radius: 0.0 };
-        self.to_start = Beeline::new(ground, [zone].into_iter(), ground.grid.hops().map(Hop::reversed), start);
+        self.to_start = LowerBound::new(ground, [zone].into_iter(), ground.link_edges().map(LinkEdge::reversed), start);
         self.start = start;
         self.open.clear();
         for number in 0..self.labels.len() as u32 {
@@ -174,7 +174,7 @@ impl Guide {
                     continue;
                 }
                 let leads_nowhere =
-                    graph.node(edge.to).is_some_and(|beyond| beyond.edges.len() == 1) && !graph.bridges.has_any();
+                    graph.node(edge.to).is_some_and(|beyond| beyond.edges.len() == 1) && !graph.link_edges.has_any();
                 if leads_nowhere && self.labels[other].total == f32::INFINITY {
                     // A dead end has no other way out, and nothing behind it to look at.
                     self.labels[other] = Label { total: Label::CLOSED, ..onward(label.exit, HALF_CHUNK) };
@@ -183,9 +183,9 @@ impl Guide {
                 }
             }
         }
-        for &(from, hop) in graph.bridges.arrivals(id) {
+        for &(from, edge) in graph.link_edges.arrivals(id) {
             reached |= from == wanted;
-            self.offer(from, Label { exit: hop.from, walks_on: false, ..onward(hop.to, hop.cost) });
+            self.offer(from, Label { exit: edge.from, walks_on: false, ..onward(edge.to, edge.cost) });
         }
         reached
     }
@@ -251,7 +251,8 @@ fn tile_costs(ground: &Ground, node: NodeId, cost: Vec2, corner: IVec2) -> Vec2 
     // Routes through a forest or over rubble weave. Without this the tile search would put the
     // difference down to a wrong turn, and go back to try every other.
     let weaving = 1.0 + (f32::from(ground.board(node.slot()).corners) * 0.00045).min(0.15);
-    let Some(toll) = ground.toll else { return cost * weaving };
+    let Some(extra_cost) = ground.extra_cost else { return cost * weaving };
     let samples = [ivec2(8, 8), ivec2(24, 8), ivec2(8, 24), ivec2(24, 24)];
-    (cost + samples.map(|offset| toll.sample(corner + offset)).into_iter().fold(f32::INFINITY, f32::min)) * weaving
+    (cost + samples.map(|offset| extra_cost.sample(corner + offset)).into_iter().fold(f32::INFINITY, f32::min))
+        * weaving
 }

@@ -1,6 +1,5 @@
 //! Routes: what is asked, the search that can be paused and resumed, and what it answers.
 
-mod beeline;
 mod destination;
 mod driver;
 mod ends;
@@ -8,6 +7,7 @@ mod finish;
 mod goal;
 mod guide;
 mod jumps;
+mod lower_bound;
 mod navigator;
 mod open;
 mod query;
@@ -18,6 +18,7 @@ mod smooth;
 mod tiles;
 mod trace;
 
+pub(crate) use self::run::Barrier;
 pub use self::{
     destination::{Destination, Place},
     driver::Search,
@@ -27,4 +28,3 @@ pub use self::{
     route::{NoRoute, Route},
     trace::{SearchStats, TracedNode},
 };
-pub(crate) use self::{ends::footholds, route::breakables, run::Barrier};

@@ -8,13 +8,14 @@ use bevy::{
 
 use super::Goal;
 use crate::{
-    grid::{Exceptions, Ground, NavGrid, Patches, coords::bounded},
+    grid::{Ground, NavGrid, OverriddenBoards, Overrides, coords::bounded},
     influence::Danger,
     rules::Mover,
 };
 
 /// How far a search moves from one node to the next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[non_exhaustive]
 pub enum Stride {
     /// One tile at a time.
     Steps,
@@ -25,6 +26,7 @@ pub enum Stride {
 
 /// How a search guesses the cost that remains.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[non_exhaustive]
 pub enum Heuristic {
     /// It does not: Dijkstra's algorithm. Optimal.
     None,
@@ -150,19 +152,19 @@ impl RouteQuery {
     }
 
     /// The ground as this query sees it.
-    pub(super) fn ground<'a>(&'a self, grid: &'a NavGrid, patches: &'a mut Patches) -> Ground<'a> {
+    pub(super) fn ground<'a>(&'a self, grid: &'a NavGrid, overridden: &'a mut OverriddenBoards) -> Ground<'a> {
         let bare = self.bare_ground(grid);
-        patches.reset(bare, self.exceptions());
-        bare.patched(patches)
+        overridden.reset(bare, self.overrides());
+        bare.with_overrides(overridden)
     }
 
-    /// The same without its exceptions.
+    /// The same without its overrides.
     pub(crate) fn bare_ground<'a>(&'a self, grid: &'a NavGrid) -> Ground<'a> {
-        grid.ground(self.mover).tolled(self.danger.as_ref().map(Danger::toll))
+        grid.ground(self.mover).with_extra_cost(self.danger.as_ref().map(Danger::extra_cost))
     }
 
-    pub(super) fn exceptions(&self) -> Exceptions {
-        Exceptions { ignore: self.options.ignore, closed: self.what_if.map(bounded) }
+    pub(super) fn overrides(&self) -> Overrides {
+        Overrides { ignore: self.options.ignore, closed: self.what_if.map(bounded) }
     }
 
     /// Whether one abstract search can serve both.

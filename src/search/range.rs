@@ -4,15 +4,14 @@ use bevy::{log::warn, math::prelude::*};
 
 use super::{
     Method, RouteQuery, Search,
-    beeline::Beeline,
-    ends::footholds,
     goal::Zone,
+    lower_bound::LowerBound,
     tiles::{Progress, Scene, TileSearch},
 };
 use crate::{
     budget::Budget,
     components::NodeId,
-    grid::{NavGrid, Patches, TileSet},
+    grid::{NavGrid, OverriddenBoards, TileSet},
 };
 
 impl Search {
@@ -21,15 +20,15 @@ impl Search {
     /// Past [`MAX_TILES`](Self::MAX_TILES) the dearest are left out, with a warning.
     pub fn range(&mut self, grid: &NavGrid, query: RouteQuery, max_cost: f32) -> Vec<(IVec2, f32)> {
         self.cancel();
-        let mut patches = Patches::default();
-        let ground = query.ground(grid, &mut patches);
+        let mut overridden = OverriddenBoards::default();
+        let ground = query.ground(grid, &mut overridden);
         let (scene, tiles) =
             (Scene { ground, graph: None, goals: &TileSet::default(), edited: false }, &mut self.run.tiles);
 
         let everywhere = [Zone { core: NavGrid::BOUNDS, radius: 0.0 }].into_iter();
-        let beeline = Beeline::new(ground, everywhere, std::iter::empty(), IVec2::ZERO);
-        tiles.reset(Method::DIJKSTRA, beeline, Some(max_cost));
-        for (tile, cost) in footholds(ground, query.start) {
+        let lower_bound = LowerBound::new(ground, everywhere, std::iter::empty(), IVec2::ZERO);
+        tiles.reset(Method::DIJKSTRA, lower_bound, Some(max_cost));
+        for (tile, cost) in ground.footholds(query.start) {
             tiles.place(&scene, tile, NodeId::new(ground.slot_of(tile), 0), cost);
         }
         while !matches!(tiles.step(&scene, &mut Budget::unlimited()), Progress::Exhausted) {

@@ -1,16 +1,21 @@
 //! What a search answers.
 
-use bevy::{ecs::entity::Entity, math::prelude::*, reflect::Reflect};
+use bevy::{
+    ecs::entity::{Entity, MapEntities},
+    math::prelude::*,
+    reflect::Reflect,
+};
 
 use super::RouteQuery;
 use crate::grid::{
-    Ground, Hindrance, LinkId, NavGrid, Patches,
-    coords::{bounded_point, grown, single},
+    Ground, LinkId, NavGrid, OverriddenBoards,
+    coords::{bounded_point, chunk_of},
     walk,
 };
 
 /// Why there is no route.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Reflect, thiserror::Error)]
+#[non_exhaustive]
 pub enum NoRoute {
     /// Terrain or obstacles cut the goal off.
     #[error("the goal cannot be reached")]
@@ -36,7 +41,7 @@ pub enum NoRoute {
 }
 
 /// A way through the grid, in tiles.
-#[derive(Clone, Debug, Default, PartialEq, Reflect)]
+#[derive(Clone, Debug, Default, PartialEq, Reflect, MapEntities)]
 pub struct Route {
     /// From the start to the end. Each leg is straight or diagonal, unless the route is
     /// [any-angle](crate::SearchOptions::any_angle) or the leg is a link.
@@ -48,6 +53,7 @@ pub struct Route {
     /// The links that it takes, each with the number of the waypoint where the link starts.
     pub links: Vec<(usize, LinkId)>,
     /// The breakable obstacles in its way, in order.
+    #[entities]
     pub breaks: Vec<Entity>,
     /// Whether its first leg leads out of a closed tile, by whatever lies in the way.
     escapes: bool,
@@ -65,6 +71,17 @@ impl Route {
                 .chain(walk(bounded_point(from), bounded_point(ends[1])).map(|(tile, _)| tile))
         });
         self.waypoints.first().copied().into_iter().chain(legs)
+    }
+
+    /// The chunks that it runs through, in order.
+    pub(crate) fn chunks(&self) -> Vec<IVec2> {
+        let mut chunks = Vec::new();
+        for chunk in self.tiles().map(chunk_of) {
+            if chunks.last() != Some(&chunk) {
+                chunks.push(chunk);
+            }
+        }
+        chunks
     }
 
     /// The link that starts at a waypoint, if the route takes one there.
@@ -89,8 +106,8 @@ impl Route {
 
     /// What it now costs from a waypoint on, if it is still open.
     pub(crate) fn cost_from(&self, grid: &NavGrid, query: &RouteQuery, first: usize) -> Option<f64> {
-        let mut patches = Patches::default();
-        let ground = query.ground(grid, &mut patches);
+        let mut overridden = OverriddenBoards::default();
+        let ground = query.ground(grid, &mut overridden);
         let leg = |(at, ends): (usize, &[IVec2])| match self.link_at(at) {
             Some(link) => grid.link(link).filter(|_| ground.is_open(ends[1])).map(|link| link.cost.into()),
             None if at == 0 && self.escapes => ground.is_open(ends[1]).then_some(0.0),
@@ -100,7 +117,7 @@ impl Route {
         self.waypoints.windows(2).enumerate().skip(first).map(leg).sum::<Option<f64>>().filter(|_| ends_open)
     }
 
-    pub(super) fn new(ground: Ground, stops: &[Stop], partial: bool, ignore: Option<Entity>) -> Self {
+    pub(super) fn new(ground: Ground, stops: &[Stop], partial: bool) -> Self {
         let link =
             |(at, stop): (usize, &Stop)| if let Leg::Link(link) = stop.leg { Some((at - 1, link)) } else { None };
         let mut route = Self {
@@ -111,10 +128,10 @@ impl Route {
             breaks: Vec::new(),
             escapes: stops.get(1).is_some_and(|stop| stop.leg == Leg::Escape),
         };
-        if ground.grid.profile(ground.mover().profile).breaks() {
+        if ground.profile().breaks() {
             let mut breaks = Vec::new();
-            for entity in route.tiles().skip(1).flat_map(|tile| breakables(ground, tile)) {
-                if Some(entity) != ignore && !breaks.contains(&entity) {
+            for entity in route.tiles().skip(1).flat_map(|tile| ground.breakables(tile)) {
+                if !breaks.contains(&entity) {
                     breaks.push(entity);
                 }
             }
@@ -122,18 +139,6 @@ impl Route {
         }
         route
     }
-}
-
-/// The breakable obstacles that a mover on `tile` touches.
-pub(crate) fn breakables(ground: Ground<'_>, tile: IVec2) -> impl Iterator<Item = Entity> {
-    let (mover, grid) = (ground.mover(), ground.grid);
-    let body = grown(single(tile), mover.extent().0, mover.extent().1);
-    // Costs are uniform wherever nothing can be broken.
-    let possible = ground.board(ground.slot_of(tile)).uniform_cost().is_none();
-    possible.then(|| grid.placed_in(body)).into_iter().flatten().filter_map(move |placed| {
-        let hindrance = placed.passage.hindrance(mover.profile, true);
-        matches!(hindrance, Hindrance::Breakable(_)).then_some(placed.entity)
-    })
 }
 
 /// How a route gets from one stop to the next.
@@ -158,7 +163,7 @@ impl Stop {
     pub fn recheck(&self, ground: Ground, from: IVec2) -> Option<f64> {
         match self.leg {
             Leg::Walk => ground.walk_cost(from, self.tile),
-            Leg::Link(link) => ground.grid.link(link).filter(|_| ground.is_open(self.tile)).map(|_| self.cost),
+            Leg::Link(link) => ground.link(link).filter(|_| ground.is_open(self.tile)).map(|_| self.cost),
             Leg::Escape => ground.is_open(self.tile).then_some(self.cost),
         }
     }

@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use super::{
     Goal, Heuristic, Method, NoRoute, Route, RouteQuery, Search, Stride,
-    beeline::Beeline,
     ends::{self, Fallback},
+    lower_bound::LowerBound,
     route::Stop,
     tiles::{Progress, Scene, TileSearch},
 };
@@ -14,7 +14,7 @@ use crate::{
     budget::Budget,
     components::{ChunkComponents, Flood, FloodMode, Flooded, Graph, NodeId, Reach},
     grid::{
-        Ground, NavGrid, Patches, Revision, TileSet,
+        Ground, NavGrid, OverriddenBoards, Revision, TileSet,
         coords::{chunk_of, grown, points, single},
     },
 };
@@ -96,14 +96,14 @@ impl Run {
         self.guided_at.take_if(|_| self.substitute.is_some() || !same_goal);
         (self.phase, self.substitute, self.needs_exact, self.restarts, self.work) = (Phase::Ready, None, false, 0, 0);
         self.barrier = Barrier::None;
-        self.tiles.reset(Method::default(), Beeline::default(), None);
+        self.tiles.reset(Method::default(), LowerBound::default(), None);
         self.fallback.clear();
     }
 
     pub fn advance(
         &mut self,
         query: &RouteQuery,
-        patches: &mut Patches,
+        overridden: &mut OverriddenBoards,
         grid: &NavGrid,
         components: &ChunkComponents,
         budget: &mut Budget,
@@ -114,17 +114,23 @@ impl Run {
         let bare = query.bare_ground(grid);
         let graph = components.graph(grid, query.mover);
         if self.phase != Phase::Ready && self.seen != grid.revision() {
-            self.catch_up(query, bare, graph, patches);
+            self.catch_up(grid, query, bare, graph, overridden);
         }
         while !budget.is_exhausted() {
             let cap = query.options.max_work.unwrap_or(u64::MAX);
             let mut share = Budget::new(budget.left().min(cap.saturating_sub(self.work)));
             let answer = match self.phase {
-                _ if share.is_exhausted() => Some(self.give_up(query, bare.patched(patches), &mut share)),
-                Phase::Ready | Phase::Done => self.begin(query, bare, graph, patches, &mut share),
-                Phase::Searching => self.search(Setting { query, ground: bare.patched(patches), graph }, &mut share),
-                Phase::Confirming => self.confirm(Setting { query, ground: bare.patched(patches), graph }, &mut share),
-                Phase::Mending(from, to) => self.mend(query, bare.patched(patches), components, (from, to), &mut share),
+                _ if share.is_exhausted() => Some(self.give_up(query, bare.with_overrides(overridden), &mut share)),
+                Phase::Ready | Phase::Done => self.begin(grid, query, bare, graph, overridden, &mut share),
+                Phase::Searching => {
+                    self.search(Setting { query, ground: bare.with_overrides(overridden), graph }, &mut share)
+                }
+                Phase::Confirming => {
+                    self.confirm(Setting { query, ground: bare.with_overrides(overridden), graph }, &mut share)
+                }
+                Phase::Mending(from, to) => {
+                    self.mend(query, bare.with_overrides(overridden), (grid, components), (from, to), &mut share)
+                }
             };
             self.work += share.spent();
             budget.spend(share.spent());
@@ -136,23 +142,34 @@ impl Run {
     }
 
     /// Lists the open tiles of the goal, and makes jumps stop on them. Returns whether it is loaded.
-    fn mark_goal(&mut self, query: &RouteQuery, bare: Ground, patches: &mut Patches) -> bool {
-        self.seen = bare.grid.revision();
-        patches.reset(bare, query.exceptions());
-        let loaded = self.substitute.as_ref().unwrap_or(&query.goal).open_tiles(bare.patched(patches), &mut self.goals);
+    fn mark_goal(&mut self, query: &RouteQuery, bare: Ground, overridden: &mut OverriddenBoards) -> bool {
+        self.seen = bare.revision();
+        overridden.reset(bare, query.overrides());
+        let loaded = self
+            .substitute
+            .as_ref()
+            .unwrap_or(&query.goal)
+            .open_tiles(bare.with_overrides(overridden), &mut self.goals);
         for (chunk, tiles) in self.goals.chunks() {
-            patches.board_mut(bare, bare.grid.chunks.slot(chunk)).roughen(*tiles);
+            overridden.board_mut(bare, bare.slot(chunk)).roughen(*tiles);
         }
         loaded
     }
 
     /// Takes in the edits made while the search was paused.
-    fn catch_up(&mut self, query: &RouteQuery, bare: Ground, graph: Option<&Graph>, patches: &mut Patches) {
-        let opened = bare.grid.chunks_changed(self.seen, query.mover.reach(), |change| change.opened);
-        self.mark_goal(query, bare, patches);
+    fn catch_up(
+        &mut self,
+        grid: &NavGrid,
+        query: &RouteQuery,
+        bare: Ground,
+        graph: Option<&Graph>,
+        overridden: &mut OverriddenBoards,
+    ) {
+        let opened = grid.chunks_changed(self.seen, query.mover.reach(), |change| change.opened);
+        self.mark_goal(query, bare, overridden);
         self.edited = true;
         let lost_guide = graph.is_none() && self.tiles.method.heuristic == Heuristic::Abstract;
-        let footholds = ends::footholds(bare.patched(patches), query.start);
+        let footholds = bare.with_overrides(overridden).footholds(query.start);
         let same_start =
             footholds.len() == self.starts.len() && footholds.iter().all(|(tile, _)| self.starts.contains(*tile));
         match opened {
@@ -171,20 +188,21 @@ impl Run {
 
     fn begin(
         &mut self,
+        grid: &NavGrid,
         query: &RouteQuery,
         bare: Ground,
         graph: Option<&Graph>,
-        patches: &mut Patches,
+        overridden: &mut OverriddenBoards,
         budget: &mut Budget,
     ) -> Option<Answer> {
-        let (grid, start) = (bare.grid, query.start);
-        let loaded = self.mark_goal(query, bare, patches);
-        let ground = bare.patched(patches);
+        let start = query.start;
+        let loaded = self.mark_goal(query, bare, overridden);
+        let ground = bare.with_overrides(overridden);
         budget.spend(50 + 40 * self.goals.chunks().count() as u64);
         self.edited = false;
 
         let footholds =
-            if grid.is_loaded(chunk_of(start)) { ends::footholds(ground, start) } else { [].into_iter().collect() };
+            if grid.is_loaded(chunk_of(start)) { ground.footholds(start) } else { [].into_iter().collect() };
         if footholds.is_empty() || (footholds[0].0 != start && query.what_if.is_some() && bare.is_open(start)) {
             self.barrier = Barrier::Around(points(grown(single(chunk_of(start)), 1, 1)).collect());
             return Some(Err(if grid.is_loaded(chunk_of(start)) { NoRoute::StartClosed } else { NoRoute::NotLoaded }));
@@ -197,7 +215,7 @@ impl Run {
         self.starts.clear();
         starts.iter().for_each(|(tile, ..)| self.starts.insert(*tile));
         let reach =
-            graph.map(|graph| graph.bridges.reach(starts.iter().filter_map(|(_, node, _)| graph.region(*node))));
+            graph.map(|graph| graph.link_edges.reach(starts.iter().filter_map(|(_, node, _)| graph.region(*node))));
         let reach = graph.zip(reach.as_ref());
 
         if self.goals.is_empty() {
@@ -224,7 +242,7 @@ impl Run {
             }
             if method.heuristic == Heuristic::Abstract {
                 match self.guided_at.replace(self.seen) {
-                    Some(then) if !grid.log.terrain_changed_since(then) => self.tiles.guide.head_for(ground, start),
+                    Some(then) if !grid.terrain_changed_since(then) => self.tiles.guide.head_for(ground, start),
                     _ => self.tiles.guide.start(ground, &anchors, start),
                 }
             }
@@ -236,13 +254,13 @@ impl Run {
             }
             other => other,
         };
-        if ground.toll.is_some() {
+        if ground.extra_cost.is_some() {
             method.stride = Stride::Steps;
         }
 
         let goal = self.substitute.as_ref().unwrap_or(&query.goal);
-        let beeline = Beeline::new(ground, goal.zones(query.mover), grid.hops(), start);
-        self.tiles.reset(method, beeline, query.options.max_cost);
+        let lower_bound = LowerBound::new(ground, goal.zones(query.mover), ground.link_edges(), start);
+        self.tiles.reset(method, lower_bound, query.options.max_cost);
         let scene = Scene { ground, graph, goals: &self.goals, edited: false };
         starts.into_iter().for_each(|(tile, component, cost)| self.tiles.place(&scene, tile, component, cost));
         self.probe = (self.work + if self.substitute.is_some() { 0 } else { PROBE_AFTER }, false);
@@ -318,7 +336,7 @@ impl Run {
         });
         let reach = graph.map(|graph| {
             let starts = ends::anchors(ground, graph, &self.starts, query.start);
-            graph.bridges.reach(starts.into_iter().filter_map(|(node, _)| graph.region(node)))
+            graph.link_edges.reach(starts.into_iter().filter_map(|(node, _)| graph.region(node)))
         });
         self.fall_back(query, ground, graph.zip(reach.as_ref()), NoRoute::Unreachable, budget)
     }

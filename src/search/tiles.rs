@@ -4,9 +4,9 @@ use bevy::math::prelude::*;
 
 use super::{
     Heuristic, Method, Search, Stride,
-    beeline::Beeline,
     guide::Guide,
     jumps::Beam,
+    lower_bound::LowerBound,
     open::OpenList,
     route::{Leg, Stop},
 };
@@ -114,7 +114,7 @@ pub(super) struct TileSearch {
     pub beams: Vec<Beam>,
     pub open: OpenList,
     pub guide: Guide,
-    pub beeline: Beeline,
+    pub lower_bound: LowerBound,
     pub method: Method,
     max_cost: f64,
     /// Whether the cap on cost has turned a node away.
@@ -131,12 +131,12 @@ pub(super) struct TileSearch {
 
 impl TileSearch {
     /// Forgets the tiles. The guide is left as it is.
-    pub fn reset(&mut self, method: Method, beeline: Beeline, max_cost: Option<f32>) {
+    pub fn reset(&mut self, method: Method, lower_bound: LowerBound, max_cost: Option<f32>) {
         self.nodes.clear();
         self.beams.clear();
         self.drift = Drift::default();
         self.open.clear();
-        (self.method, self.beeline) = (method, beeline);
+        (self.method, self.lower_bound) = (method, lower_bound);
         self.max_cost = max_cost.map_or(f64::INFINITY, |cap| f64::from(cap.max(0.0)) * (1.0 + 1e-6));
         (self.capped, self.waiting, self.expanded) = (false, None, 0);
     }
@@ -166,7 +166,7 @@ impl TileSearch {
         let mut progress = Progress::Going;
         if number & BEAM != 0 {
             let beam = self.beams[(number & !BEAM) as usize];
-            self.shine(scene, beam, true);
+            self.advance_beam(scene, beam, true);
         } else {
             let state = self.nodes[number].state;
             match state {
@@ -193,20 +193,20 @@ impl TileSearch {
                     stops.extend((tile != start).then_some(Stop { tile, leg: Leg::Escape, cost: node.cost }))
                 }
                 Arrival::Linked => {
-                    let hops =
-                        ground.grid.hops_at(ground.slot_of(from)).filter(|hop| (hop.from, hop.to) == (from, tile));
-                    let hop = hops.min_by(|a, b| a.cost.total_cmp(&b.cost));
+                    let link_edges =
+                        ground.link_edges_at(ground.slot_of(from)).filter(|edge| (edge.from, edge.to) == (from, tile));
+                    let edge = link_edges.min_by(|a, b| a.cost.total_cmp(&b.cost));
                     // A link that has gone leaves a leg that fails its check.
                     stops.push(Stop {
                         tile,
-                        leg: Leg::Link(hop.map_or(LinkId::GONE, |hop| hop.link)),
-                        cost: hop.map_or(0.0, |hop| hop.cost.into()),
+                        leg: Leg::Link(edge.map_or(LinkId::GONE, |edge| edge.link)),
+                        cost: edge.map_or(0.0, |edge| edge.cost.into()),
                     });
                 }
                 Arrival::Going(_) => {
                     // Every tile of a jump costs the same.
                     let board = ground.board(ground.slot_near(node.component.slot(), tile));
-                    let price = f64::from(board.cost(tile) + ground.tolls(chunk_of(tile)).at(tile));
+                    let price = f64::from(board.cost(tile) + ground.extra_costs(chunk_of(tile)).at(tile));
                     let turn = ground.moves.turning_point(from, tile);
                     for (from, tile) in [(turn, tile), (from, turn)] {
                         push_leg(stops, from, tile, ground.moves.length(tile - from) * price);
@@ -268,27 +268,27 @@ impl TileSearch {
 
     fn take_steps(&mut self, scene: &Scene, number: u32, board: &Board) {
         let (ground, from, node) = (&scene.ground, self.nodes.key(number), self.nodes[number]);
-        let own_tolls = ground.tolls(chunk_of(from));
+        let own_extra_costs = ground.extra_costs(chunk_of(from));
         for dir in ground.moves.allowed(board.around(from)) {
             let tile = from + dir.offset();
-            let (component, tolls) = match chunk_of(tile) - chunk_of(from) {
-                IVec2::ZERO => (node.component, own_tolls),
+            let (component, extra_costs) = match chunk_of(tile) - chunk_of(from) {
+                IVec2::ZERO => (node.component, own_extra_costs),
                 offset => (
-                    scene.entered(ground.grid.chunks.toward(node.component.slot(), offset), tile, dir),
-                    ground.tolls(chunk_of(tile)),
+                    scene.entered(ground.toward(node.component.slot(), offset), tile, dir),
+                    ground.extra_costs(chunk_of(tile)),
                 ),
             };
-            let cost = dir.length() * f64::from(board.cost_beside(from, dir.offset()) + tolls.at(tile));
+            let cost = dir.length() * f64::from(board.cost_beside(from, dir.offset()) + extra_costs.at(tile));
             self.reach(scene, tile, component, node.cost + cost, number, Arrival::Going(dir));
         }
     }
 
     fn take_links(&mut self, scene: &Scene, number: u32, slot: Slot) {
         let (from, cost) = (self.nodes.key(number), self.nodes[number].cost);
-        for hop in scene.ground.grid.hops_at(slot).filter(|hop| hop.from == from && scene.ground.is_open(hop.to)) {
-            let component = scene.graph.and_then(|graph| graph.bridges.end(hop.to));
-            let component = component.unwrap_or_else(|| NodeId::new(scene.ground.slot_of(hop.to), 0));
-            self.reach(scene, hop.to, component, cost + f64::from(hop.cost), number, Arrival::Linked);
+        for edge in scene.ground.link_edges_at(slot).filter(|edge| edge.from == from && scene.ground.is_open(edge.to)) {
+            let component = scene.graph.and_then(|graph| graph.link_edges.end(edge.to));
+            let component = component.unwrap_or_else(|| NodeId::new(scene.ground.slot_of(edge.to), 0));
+            self.reach(scene, edge.to, component, cost + f64::from(edge.cost), number, Arrival::Linked);
         }
     }
 
@@ -296,7 +296,7 @@ impl TileSearch {
     #[inline]
     pub fn reach(&mut self, scene: &Scene, tile: IVec2, component: NodeId, cost: f64, parent: u32, arrival: Arrival) {
         self.work += 1;
-        if self.max_cost < f64::INFINITY && cost + self.beeline.from(tile) > self.max_cost {
+        if self.max_cost < f64::INFINITY && cost + self.lower_bound.from(tile) > self.max_cost {
             self.capped = true;
             return;
         }
@@ -324,38 +324,38 @@ impl TileSearch {
     #[inline(always)]
     fn priority(&mut self, tile: IVec2, component: NodeId, cost: f64) -> (f32, State) {
         if self.method.heuristic != Heuristic::Abstract {
-            return (self.straight_priority(cost, self.beeline.from(tile)), State::Open);
+            return (self.straight_priority(cost, self.lower_bound.from(tile)), State::Open);
         }
         // Until no short route is left, the search is an exact one.
-        if cost <= SHORT && cost + self.beeline.from(tile) <= SHORT {
-            return ((cost + self.beeline.from(tile)) as f32, State::Open);
+        if cost <= SHORT && cost + self.lower_bound.from(tile) <= SHORT {
+            return ((cost + self.lower_bound.from(tile)) as f32, State::Open);
         }
         let (rest, state) = match self.guide.estimate(component, tile) {
             Some(rest) => (rest, State::Open),
-            None => (self.guide.floor(tile).max(self.beeline.from(tile) as f32), State::Unsure),
+            None => (self.guide.floor(tile).max(self.lower_bound.from(tile) as f32), State::Unsure),
         };
         let priority = cost as f32 + rest * GREED - self.drift.excess;
         (if priority > SHORT as f32 { priority } else { (SHORT as f32).next_up() }, state)
     }
 
     #[inline(always)]
-    pub fn straight_priority(&self, cost: f64, beeline: f64) -> f32 {
+    pub fn straight_priority(&self, cost: f64, lower_bound: f64) -> f32 {
         match self.method.heuristic {
-            Heuristic::StraightLine(weight) => (cost + f64::from(weight) * beeline) as f32,
+            Heuristic::StraightLine(weight) => (cost + f64::from(weight) * lower_bound) as f32,
             _ => cost as f32,
         }
     }
 
     /// The priority of a beam that is about to enter a chunk through `area`, at a cost of at least `cost`.
     pub fn beam_priority(&mut self, area: IRect, component: NodeId, cost: f64) -> f32 {
-        let beeline = self.beeline.least_from(area);
-        if cost + beeline > self.max_cost {
+        let lower_bound = self.lower_bound.least_from(area);
+        if cost + lower_bound > self.max_cost {
             self.capped = true;
             f32::INFINITY
         } else if self.method.heuristic != Heuristic::Abstract {
-            self.straight_priority(cost, beeline)
-        } else if cost + beeline <= SHORT {
-            (cost + beeline) as f32
+            self.straight_priority(cost, lower_bound)
+        } else if cost + lower_bound <= SHORT {
+            (cost + lower_bound) as f32
         } else {
             self.priority(area.min, component, cost).0.min(self.priority(area.max, component, cost).0)
         }

@@ -17,7 +17,7 @@ use crate::{
 /// game may move its `Transform`, or a parent's, at any time. To stun it, set `max_speed` to 0.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[reflect(Component, Default)]
-#[require(Transform, AgentStatus, AgentMotion, Mind, Plan, Body)]
+#[require(Transform, AgentStatus, AgentMotion, DecisionState, Plan, Body)]
 pub struct Agent {
     /// How far it keeps from other agents and from walls.
     pub radius: f32,
@@ -94,6 +94,7 @@ impl Agent {
 /// Why an agent is or is not moving. It is written only when it changes.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
 #[reflect(Component, Default)]
+#[non_exhaustive]
 pub enum AgentStatus {
     /// It has nowhere to go.
     #[default]
@@ -109,7 +110,7 @@ pub enum AgentStatus {
     /// It has a way but has got no further for a while, and keeps trying.
     Stuck,
     /// It stands before a breakable obstacle that its way leads through.
-    Obstructed(Entity),
+    Obstructed(#[entities] Entity),
     /// It waits for the game to move it to the far end of a link.
     AtLink(LinkId),
     /// Its position is not finite, or one of its numbers is negative or NaN.
@@ -117,6 +118,12 @@ pub enum AgentStatus {
 }
 
 impl AgentStatus {
+    /// What `bsn!` asks of an enum.
+    #[doc(hidden)]
+    pub const fn default_idle() -> Self {
+        Self::Idle
+    }
+
     /// Whether it is trying to get anywhere. Those that are not give way.
     #[inline]
     pub(super) fn is_active(self) -> bool {
@@ -140,22 +147,26 @@ pub struct AgentMotion {
     pub(super) jostled: f32,
 }
 
-/// What an agent needs only when it thinks. It lies apart, so that the other ticks read less memory.
+/// What an agent needs only when it decides. It lies apart, so that the other ticks read less memory.
 #[derive(Component, Clone, Debug, Default)]
-pub(super) struct Mind {
+// Scenes and clones leave it out, and get a fresh one with their `Agent`.
+#[component(clone_behavior = Ignore)]
+pub(super) struct DecisionState {
     /// What its field said on which tile, and the fields' version at that time.
     pub arrow: Option<Heading>,
     pub tile: IVec2,
     pub version: u64,
     pub slot: Slot,
     /// The same for agents that share a goal; zero for one that has none.
-    pub party: u32,
+    pub arrival_group: u32,
     /// How often its field's goal has moved, and had when it arrived.
     pub goal_moves: u32,
     pub arrived_after: u32,
     /// Whether it arrived only as near as it could.
     pub fell_short: bool,
-    /// Whether it has been given an order since it last thought.
+    /// Whether its [`FollowFlow`](crate::FollowFlow) was taken away since the goal was despawned.
+    pub goal_despawned: bool,
+    /// Whether it has been given an order since it last decided.
     pub reordered: bool,
     /// The least distance that has remained.
     pub best: f32,
@@ -163,10 +174,11 @@ pub(super) struct Mind {
     pub frame: Option<Box<Frame>>,
 }
 
-impl Mind {
+impl DecisionState {
     /// Turns to a new goal or route, and begins to measure progress afresh.
     pub fn set_off(&mut self) {
-        (self.best, self.arrow) = (f32::INFINITY, None);
+        self.best = f32::INFINITY;
+        self.arrow = None;
     }
 }
 

@@ -9,6 +9,8 @@ pub(super) const MARGIN: usize = 16;
 
 /// An agent as it ended its last step, in tiles. One that has not taken a step has no radius.
 #[derive(Component, Clone, Copy, Default)]
+// Scenes and clones leave it out, and get a fresh one with their `Agent`.
+#[component(clone_behavior = Ignore)]
 #[repr(C)]
 pub(super) struct Body {
     pub at: Vec2,
@@ -18,7 +20,7 @@ pub(super) struct Body {
     pub layers: u32,
     pub avoids: u32,
     /// The even number that it shares with those that have its goal, plus one if it has arrived.
-    pub party: u32,
+    pub arrival_group: u32,
     /// Its number in the [`Crowd`](super::Crowd), counted from 1; 0 if it has none yet.
     pub number: u32,
 }
@@ -67,7 +69,7 @@ pub(super) struct Columns<Floats = Vec<f32>, Words = Vec<u32>> {
     pub facing: [Floats; 2],
     pub layers: Words,
     pub avoids: Words,
-    pub party: Words,
+    pub arrival_group: Words,
 }
 
 impl Columns {
@@ -82,7 +84,7 @@ impl Columns {
             facing: [&self.facing[0][all], &self.facing[1][all]],
             layers: &self.layers[all],
             avoids: &self.avoids[all],
-            party: &self.party[all],
+            arrival_group: &self.arrival_group[all],
         }
     }
 
@@ -93,14 +95,14 @@ impl Columns {
             column.resize(MARGIN + count + MARGIN, T::default());
             column[MARGIN..][..count].chunks_mut(size)
         }
-        let Self { at: [x, y], radius, mass, facing: [facing_x, facing_y], layers, avoids, party } = self;
+        let Self { at: [x, y], radius, mass, facing: [facing_x, facing_y], layers, avoids, arrival_group } = self;
         let mut floats = [x, y, radius, mass, facing_x, facing_y].map(|column| split(column, count, size));
-        let mut words = [layers, avoids, party].map(|column| split(column, count, size));
+        let mut words = [layers, avoids, arrival_group].map(|column| split(column, count, size));
         let batch = |_| {
             let [x, y, radius, mass, facing_x, facing_y] =
                 floats.each_mut().map(|column| column.next().unwrap_or_default());
-            let [layers, avoids, party] = words.each_mut().map(|column| column.next().unwrap_or_default());
-            Columns { at: [x, y], radius, mass, facing: [facing_x, facing_y], layers, avoids, party }
+            let [layers, avoids, arrival_group] = words.each_mut().map(|column| column.next().unwrap_or_default());
+            Columns { at: [x, y], radius, mass, facing: [facing_x, facing_y], layers, avoids, arrival_group }
         };
         (0..count.div_ceil(size)).map(batch).collect()
     }
@@ -109,16 +111,16 @@ impl Columns {
 impl Columns<&mut [f32], &mut [u32]> {
     #[inline(always)]
     pub fn fill<'a>(&mut self, body_at: impl Fn(usize) -> &'a Body) {
-        let Self { at: [x, y], radius, mass, facing: [facing_x, facing_y], layers, avoids, party } = self;
+        let Self { at: [x, y], radius, mass, facing: [facing_x, facing_y], layers, avoids, arrival_group } = self;
         let all = ..x.len();
         let (y, radius, mass, facing_x, facing_y) =
             (&mut y[all], &mut radius[all], &mut mass[all], &mut facing_x[all], &mut facing_y[all]);
-        let (layers, avoids, party) = (&mut layers[all], &mut avoids[all], &mut party[all]);
+        let (layers, avoids, arrival_group) = (&mut layers[all], &mut avoids[all], &mut arrival_group[all]);
         for (place, x) in x.iter_mut().enumerate() {
             let body = body_at(place);
             (*x, y[place], radius[place], mass[place]) = (body.at.x, body.at.y, body.radius, body.mass);
             (facing_x[place], facing_y[place]) = body.facing.into();
-            (layers[place], avoids[place], party[place]) = (body.layers, body.avoids, body.party);
+            (layers[place], avoids[place], arrival_group[place]) = (body.layers, body.avoids, body.arrival_group);
         }
     }
 }

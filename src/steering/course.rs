@@ -7,13 +7,13 @@ use bevy::prelude::*;
 use super::follow::{Intent, Next};
 use crate::{
     grid::{Ground, Revision, floor},
+    hash::hash64,
     search::{Barrier, Goal, NoRoute, Route, RouteQuery},
 };
 
 /// A number that agents with the same goal share. It is even, and never zero.
-pub(super) fn party(goal: impl Hash) -> u32 {
-    // The crate's usual hasher has only 32 bits on the web.
-    (fxhash::hash64(&goal) >> 32) as u32 & !1 | 2
+pub(super) fn arrival_group(goal: impl Hash) -> u32 {
+    (hash64(goal) >> 32) as u32 & !1 | 2
 }
 
 /// Why an agent wants another path. Later ones are more pressing.
@@ -36,6 +36,7 @@ pub(super) enum Need {
 #[reflect(Component, Default)]
 pub struct Course {
     #[reflect(ignore)]
+    #[entities]
     pub(super) route: Route,
     /// For each waypoint, the length from there to the end.
     #[reflect(ignore)]
@@ -122,7 +123,7 @@ impl Course {
             || self.route.waypoints.last().is_some_and(|end| self.goal.contains(self.asked.mover, *end))
     }
 
-    /// What to do at `at`. One with others [`ahead`](super::contact::Contact::ahead) need not keep to its line.
+    /// What to do at `at`. One with others [`ahead`](super::separation::Contact::ahead) need not keep to its line.
     pub(super) fn intent(&mut self, ground: &Ground, at: Vec2, ahead: f32) -> Intent {
         let crowded = ahead > 0.02;
         let Some(last) = self.route.waypoints.len().checked_sub(1) else {

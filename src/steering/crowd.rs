@@ -7,7 +7,7 @@ use prefetch_index::prefetch_index;
 
 use super::{
     body::{Body, Columns, MARGIN},
-    contact::Contact,
+    separation::Contact,
     sorting::{Seat, Tier},
 };
 use crate::grid::TileMapping;

@@ -5,10 +5,11 @@ use bevy::prelude::*;
 use super::{
     AgentStatus, Course,
     course::Need,
-    planning::{CLEARLY_BETTER, REVIEW_TICKS},
+    planning::{CLEARLY_BETTER, REVIEW_PERIOD},
     watch::Watchers,
 };
 use crate::{
+    clock::Clock,
     grid::{
         Change, NavGrid, Revision,
         coords::{chunks_over, gap, grown, points, single},
@@ -18,23 +19,25 @@ use crate::{
 };
 
 /// What [`heed_edits`] remembers.
-#[derive(Default)]
+#[derive(Resource, Default)]
 pub(super) struct Edits {
     seen: Revision,
     /// Where ways have opened since the last review.
     openings: Vec<IRect>,
-    tick: u64,
+    /// Whether the mapping has changed in this tick.
+    pub remapped: bool,
 }
 
 /// Finds the agents whose paths edits have closed, or for whom they may have opened a way.
 pub(super) fn heed_edits(
     grid: Res<NavGrid>,
-    mut edits: Local<Edits>,
+    (clock, mut edits): (Res<Clock>, ResMut<Edits>),
     mut watchers: ResMut<Watchers>,
     mut courses: Query<(&mut Course, &AgentStatus)>,
 ) {
-    edits.tick += 1;
-    let seen = std::mem::replace(&mut edits.seen, grid.revision());
+    let seen = edits.seen;
+    edits.seen = grid.revision();
+    edits.remapped = grid.remapped_since(seen);
     let Some(changes) = grid.changes_since(seen) else {
         return courses.iter_mut().for_each(|(mut course, _)| course.want(Need::Fresh));
     };
@@ -59,7 +62,7 @@ pub(super) fn heed_edits(
     }
     watchers.sweep(|&(entity, edition)| courses.get(entity).is_ok_and(|(course, _)| course.edition == edition));
 
-    if edits.tick.is_multiple_of(REVIEW_TICKS) && !edits.openings.is_empty() {
+    if clock.is_due(REVIEW_PERIOD, 0) && !edits.openings.is_empty() {
         // Many openings are merged, so that the review's cost does not grow with their number.
         let group = edits.openings.len().div_ceil(64);
         let openings: Vec<_> =
@@ -87,10 +90,11 @@ fn heed(grid: &NavGrid, course: &mut Course, change: &Change) {
             && leg.perp_dot(middle).abs() <= leg.yx().abs().dot(half)
     };
     let concerned = course.route.waypoints.len() == 1 || legs.into_iter().any(near);
-    if concerned
-        && std::mem::replace(&mut course.checked, grid.revision()) != grid.revision()
-        && cost_ahead(grid, course).is_none()
-    {
+    if !concerned || course.checked == grid.revision() {
+        return;
+    }
+    course.checked = grid.revision();
+    if cost_ahead(grid, course).is_none() {
         course.set_route(Route::default());
         course.want(Need::Fresh);
     }
@@ -111,6 +115,6 @@ fn may_gain(grid: &NavGrid, course: &Course, openings: &[IRect]) -> bool {
     let ground = grid.ground(course.asked.mover);
     let enough = f64::from(course.rough_cost_ahead()) * CLEARLY_BETTER / f64::from(ground.cheapest);
     let via = |area: &IRect| [here, end].map(|tile| gap(single(tile), *area).as_dvec2().length());
-    let has_links = grid.hops().next().is_some();
+    let has_links = grid.links().next().is_some();
     openings.iter().map(via).any(|[there, on]| there + on < enough || (has_links && there < enough))
 }

@@ -1,4 +1,4 @@
-//! What agents tell the game. Each is triggered on the agent's entity.
+//! What agents tell the game. Each is triggered on the agent's entity, and written as a message.
 
 use bevy::prelude::*;
 
@@ -9,7 +9,8 @@ use crate::{grid::LinkId, rules::Mover, search::NoRoute};
 /// Each order that is inserted ends in this or in [`MoveFailed`], unless it is replaced first. This
 /// comes again whenever the agent has set off by itself: after its goal has moved, to step up where
 /// others are gone, or to [keep its distance](crate::KeepDistance).
-#[derive(EntityEvent, Clone, Copy, Debug, PartialEq)]
+#[derive(EntityEvent, Message, Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Arrived {
     /// The agent.
     pub entity: Entity,
@@ -20,7 +21,8 @@ pub struct Arrived {
 }
 
 /// An agent has no way to its goal. It sets off by itself when one opens.
-#[derive(EntityEvent, Clone, Copy, Debug, PartialEq)]
+#[derive(EntityEvent, Message, Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct MoveFailed {
     /// The agent.
     pub entity: Entity,
@@ -29,7 +31,8 @@ pub struct MoveFailed {
 }
 
 /// An agent has come to the start of a link that it takes.
-#[derive(EntityEvent, Clone, Copy, Debug, PartialEq)]
+#[derive(EntityEvent, Message, Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct LinkReached {
     /// The agent.
     pub entity: Entity,
@@ -41,7 +44,8 @@ pub struct LinkReached {
 
 /// An agent has come up against a breakable obstacle that its way leads through. It goes on when
 /// the game removes that.
-#[derive(EntityEvent, Clone, Copy, Debug, PartialEq)]
+#[derive(EntityEvent, Message, Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Obstructed {
     /// The agent.
     pub entity: Entity,

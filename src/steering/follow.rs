@@ -2,9 +2,11 @@
 
 use bevy::prelude::*;
 
-use super::{AgentMotion, AgentStatus, FollowFlow, KeepDistance, agent::Mind, events::Report, think::Thought};
+use super::{
+    AgentMotion, AgentStatus, FollowFlow, KeepDistance, agent::DecisionState, decision::Decision, events::Report,
+};
 use crate::{
-    flow::{FlowField, Heading},
+    flow::{Aim, FlowField, Heading},
     grid::{
         LinkId, NavGrid,
         coords::{grown, points},
@@ -42,47 +44,49 @@ impl Intent {
     }
 }
 
-impl Thought<'_, '_> {
+impl Decision<'_, '_> {
     /// What its order tells it to do on a tile.
     #[inline]
-    pub fn decide(&mut self, tile: IVec2) -> Intent {
+    pub fn intent(&mut self, tile: IVec2) -> Intent {
         let (stage, walker) = (self.stage, &mut *self.walker);
         if let Some((_, course)) = &mut walker.path {
             return course.intent(&self.ground, self.at, self.contact.ahead);
         }
         let Some(&FollowFlow(goal)) = walker.follow else {
-            walker.mind.party = 0;
-            return Intent::halt(Next::Idle);
+            walker.state.arrival_group = 0;
+            return Intent::halt(if walker.state.goal_despawned { Next::Fail(NoRoute::GoalGone) } else { Next::Idle });
         };
-        let (motion, mind) = (&mut *walker.motion, &mut *walker.mind);
+        let (motion, state) = (&mut *walker.motion, &mut *walker.state);
         let due =
-            tile != mind.tile || mind.version != stage.fields.version || walker.keep.is_some() || walker.is_obstacle;
+            tile != state.tile || state.version != stage.fields.version || walker.keep.is_some() || walker.is_obstacle;
         // One that the game carries along a link keeps to it until it is at the far end.
-        let carried = match (self.status, mind.arrow) {
-            (AgentStatus::AtLink(link), Some(Heading::Link(hop))) => hop.to != tile && stage.grid.link(link).is_some(),
+        let carried = match (self.status, state.arrow) {
+            (AgentStatus::AtLink(link), Some(Heading::Link(edge))) => {
+                edge.to != tile && stage.grid.link(link).is_some()
+            }
             _ => false,
         };
-        if (due && !carried) || mind.arrow.is_none() {
-            mind.version = stage.fields.version;
+        if (due && !carried) || state.arrow.is_none() {
+            state.version = stage.fields.version;
             let entry = stage.fields.entry(goal, self.mover);
-            if entry.map_or_else(|| !stage.fields.is_goal(goal), |entry| entry.lost) {
-                mind.arrow = None;
+            if entry.map_or_else(|| !stage.fields.is_goal(goal), |entry| entry.aim == Aim::Lost) {
+                state.arrow = None;
                 return Intent::halt(Next::Fail(NoRoute::GoalGone));
             }
             let extras = (walker.keep, walker.is_obstacle.then(|| stage.grid.footprint(walker.entity)).flatten());
             let missing =
-                entry.map_or(Some(tile), |entry| read_field(stage.grid, &entry.field, tile, extras, motion, mind));
+                entry.map_or(Some(tile), |entry| read_field(stage.grid, &entry.field, tile, extras, motion, state));
             let failure = missing.zip(entry).and_then(|(tile, entry)| entry.field.failure(tile));
             if let Some(tile) = missing.filter(|_| failure.is_none()) {
                 stage.report(walker.body, walker.entity, Report::Wants(goal, self.mover, tile));
             }
-            if entry.is_none() || mind.arrow.is_none() {
+            if entry.is_none() || state.arrow.is_none() {
                 // A failure stands while the field tries again.
                 let earlier = if let AgentStatus::Unreachable(reason) = self.status { Some(reason) } else { None };
                 return Intent::halt(failure.or(earlier).map_or(Next::Wait, Next::Fail));
             }
         }
-        mind.arrow.map_or(Intent::halt(Next::Wait), |arrow| {
+        state.arrow.map_or(Intent::halt(Next::Wait), |arrow| {
             obey(arrow, motion.remaining.map(|remaining| remaining / stage.grid.mapping.tile_size()))
         })
     }
@@ -95,7 +99,7 @@ fn read_field(
     tile: IVec2,
     (keep, own_footprint): (Option<&KeepDistance>, Option<IRect>),
     motion: &mut AgentMotion,
-    mind: &mut Mind,
+    state: &mut DecisionState,
 ) -> Option<IVec2> {
     let mut reading = field.heading(grid, tile);
     let mut missing = reading.is_none().then_some(tile);
@@ -120,8 +124,9 @@ fn read_field(
             *heading = Heading::Stay { partial: false };
         }
     }
-    (mind.tile, mind.goal_moves) = (tile, field.goal_moves());
-    mind.arrow = reading.map(|(heading, _)| heading);
+    state.tile = tile;
+    state.goal_moves = field.goal_moves();
+    state.arrow = reading.map(|(heading, _)| heading);
     motion.remaining = reading.map(|(_, distance)| distance * grid.mapping.tile_size());
     missing
 }
@@ -132,7 +137,7 @@ fn obey(arrow: Heading, remaining: Option<f32>) -> Intent {
     let next = match arrow {
         Heading::Stay { partial } => Next::Rest { partial },
         Heading::Toward(tile) => Next::Go { aim: tile.as_vec2() + 0.5, brake: None },
-        Heading::Link(hop) => Next::Link(hop.link, hop.to),
+        Heading::Link(edge) => Next::Link(edge.link, edge.to),
     };
     Intent { next, remaining }
 }

@@ -2,8 +2,8 @@
 
 use bevy::{math::Affine3A, prelude::*};
 
-use super::agent::Mind;
-use crate::grid::Whereabouts;
+use super::agent::DecisionState;
+use crate::grid::WorldPositions;
 
 /// Between the space of an agent's parent and the world.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,15 +13,16 @@ pub(super) struct Frame {
 }
 
 /// Keeps the frames of agents up to date, and returns whether any has changed.
-pub(super) fn follow_parents(agents: &mut Query<(&ChildOf, &mut Mind)>, whereabouts: &Whereabouts) -> bool {
+pub(super) fn follow_parents(agents: &mut Query<(&ChildOf, &mut DecisionState)>, positions: &WorldPositions) -> bool {
     let mut changed = false;
-    for (child, mut mind) in agents {
-        let to_world = whereabouts.transform(child.parent()).unwrap_or_default().affine();
-        if mind.frame.as_ref().map_or(Affine3A::IDENTITY, |frame| frame.to_world) != to_world {
+    for (child, mut state) in agents {
+        // Under a parent that is disabled, it keeps the frame that it had.
+        let Some(to_world) = positions.transform(child.parent()).map(|parent| parent.affine()) else { continue };
+        if state.frame.as_ref().map_or(Affine3A::IDENTITY, |frame| frame.to_world) != to_world {
             let to_parent = to_world.inverse();
             // Under a parent of no size it cannot be moved, and counts as being nowhere.
             let to_world = if to_parent.is_finite() { to_world } else { Affine3A::NAN };
-            mind.frame = Some(Box::new(Frame { to_world, to_parent }));
+            state.frame = Some(Box::new(Frame { to_world, to_parent }));
             changed = true;
         }
     }

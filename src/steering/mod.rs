@@ -1,11 +1,12 @@
 //! Agents: following a path or a field, keeping apart, and arriving.
 
 mod agent;
+mod batch;
 mod body;
 mod cells;
-mod contact;
 mod course;
 mod crowd;
+mod decision;
 mod edits;
 mod events;
 mod follow;
@@ -15,20 +16,19 @@ mod planning;
 mod plugin;
 mod progress;
 mod ranks;
+mod separation;
+mod sleep;
 mod sorting;
 mod step;
 mod stride;
-mod think;
-mod troop;
-mod unrest;
 mod walls;
 mod watch;
 
-pub(crate) use self::plugin::SteeringPlugin;
+pub use self::plugin::SteeringPlugin;
 pub use self::{
     agent::{Agent, AgentMotion, AgentStatus},
     course::Course,
     crowd::Crowd,
     events::{Arrived, LinkReached, MoveFailed, Obstructed},
-    orders::{FollowFlow, KeepDistance, MoveTo},
+    orders::{FlowFollowers, FollowFlow, KeepDistance, MoveTo},
 };

@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 
 use bevy::{
-    ecs::{lifecycle::HookContext, world::DeferredWorld},
+    ecs::{entity::EntityHashSet, lifecycle::HookContext, relationship::RelationshipHookMode, world::DeferredWorld},
     prelude::*,
 };
 
-use super::{Agent, AgentStatus, Course, agent::Mind, course::party};
+use super::{Agent, AgentStatus, Course, agent::DecisionState, course::arrival_group};
 use crate::{
+    grid::NavGrid,
     influence::Caution,
     requests::{Path, PathFailure, PathRequest},
     search::{Destination, SearchOptions},
@@ -29,7 +30,7 @@ use crate::{
 /// ```
 #[derive(Component, Clone, Debug, PartialEq, Reflect)]
 #[component(on_add = replace::<Self, FollowFlow>, on_remove = drop_path)]
-#[reflect(Component)]
+#[reflect(Component, Default)]
 #[require(Agent, Course)]
 pub struct MoveTo {
     /// Where it is going.
@@ -46,6 +47,13 @@ pub struct MoveTo {
     pub caution: Option<Caution>,
     /// The priority of its requests; higher goes first.
     pub priority: i32,
+}
+
+/// To no place, which fails until [`to`](Self::to) is set.
+impl Default for MoveTo {
+    fn default() -> Self {
+        Self::new(Destination::default())
+    }
 }
 
 impl MoveTo {
@@ -96,16 +104,27 @@ impl MoveTo {
 
 /// Sends an [`Agent`] along the field of the [`FlowGoal`](crate::FlowGoal) on this entity. It takes
 /// the place of any [`MoveTo`].
-#[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Reflect)]
-#[component(immutable, on_add = replace::<Self, MoveTo>, on_insert = take_up_field)]
+///
+/// It is a relationship. When the goal is despawned Bevy removes it, and the agent fails with
+/// [`NoRoute::GoalGone`](crate::NoRoute::GoalGone).
+#[derive(Component, FromTemplate, Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+#[relationship(relationship_target = FlowFollowers, allow_self_referential)]
+#[component(on_add = replace::<Self, MoveTo>, on_insert = take_up_field, on_remove = leave_field)]
 #[reflect(Component)]
 #[require(Agent)]
-pub struct FollowFlow(#[entities] pub Entity);
+pub struct FollowFlow(pub Entity);
+
+/// The agents whose [`FollowFlow`] names this entity. Its fields stay up to date while it has any.
+#[derive(Component, Debug, Default, Reflect)]
+#[relationship_target(relationship = FollowFlow)]
+#[reflect(Component, Default)]
+// A set, since a horde's members die in any order.
+pub struct FlowFollowers(EntityHashSet);
 
 /// Has an agent with [`FollowFlow`] stay between two distances from the goal, in world units.
 ///
-/// They are measured along its field, so dear ground and walls to break count as far. It does
-/// nothing for [`MoveTo`]. To stop at a range in a straight line, such as a bow's, use
+/// They are measured along its field, so dear ground and walls to break count as far. Beside
+/// a [`MoveTo`] it does nothing, and a warning says so. To stop at a range in a straight line, such as a bow's, use
 /// [`MoveTo::within`] or [`FlowGoal::within`](crate::FlowGoal::within).
 ///
 /// ```
@@ -115,9 +134,9 @@ pub struct FollowFlow(#[entities] pub Entity);
 /// let skirmisher = (FollowFlow(player), KeepDistance { min: 5.0, max: 8.0 });
 /// let sheep = (FollowFlow(player), KeepDistance::FLEE);
 /// ```
-#[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
 #[component(on_remove = read_field_anew)]
-#[reflect(Component)]
+#[reflect(Component, Default)]
 pub struct KeepDistance {
     /// Nearer than this, it backs away.
     pub min: f32,
@@ -150,18 +169,57 @@ fn drop_path(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) 
     });
 }
 
-fn take_up_field(mut world: DeferredWorld, context: HookContext) {
-    let Some(party) = world.get::<FollowFlow>(context.entity).map(|follow| party(follow.0)) else { return };
-    if let Some(mut mind) = world.get_mut::<Mind>(context.entity).filter(|mind| mind.party != party) {
-        mind.party = party;
+fn take_up_field(mut world: DeferredWorld, context @ HookContext { entity, .. }: HookContext) {
+    let Some(&FollowFlow(goal)) = world.get(entity) else { return };
+    // A scene skips the relationship's own hooks, and may not list the goal's followers.
+    if matches!(context.relationship_hook_mode, RelationshipHookMode::Skip) {
+        world.commands().entity(goal).queue_silenced(move |mut goal: EntityWorldMut| {
+            goal.entry::<FlowFollowers>().or_default().get_mut().0.insert(entity);
+        });
+    }
+    let group = arrival_group(goal);
+    if let Some(mut state) = world.get_mut::<DecisionState>(entity).filter(|state| state.arrival_group != group) {
+        state.arrival_group = group;
         read_field_anew(world, context);
+    }
+}
+
+fn leave_field(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    let despawned = world.get::<FollowFlow>(entity).is_some_and(|follow| world.get_entity(follow.0).is_err());
+    let has_other_order = world.entity(entity).contains::<MoveTo>();
+    if let Some(mut state) = world.get_mut::<DecisionState>(entity) {
+        state.goal_despawned = despawned && !has_other_order;
+    }
+}
+
+/// Warns of settings that an agent would ignore. Once is enough, though a whole army may have them.
+pub(super) fn warn_of_ignored(
+    inserted: On<Insert, (MoveTo, KeepDistance, PathRequest)>,
+    agents: Query<(&Agent, Has<MoveTo>, Has<KeepDistance>, Option<&PathRequest>)>,
+    grid: If<Res<NavGrid>>,
+    (mut warned_of_distance, mut warned_of_mover): (Local<bool>, Local<bool>),
+) {
+    let entity = inserted.entity;
+    let Ok((agent, on_path, keeps_distance, request)) = agents.get(entity) else { return };
+    if on_path && keeps_distance && !*warned_of_distance {
+        *warned_of_distance = true;
+        warn!("{entity} has `KeepDistance`, which needs `FollowFlow`; for a `MoveTo`, use `MoveTo::within`");
+    }
+    let mover = agent.mover(&grid.mapping);
+    if request.is_some_and(|request| request.mover == default() && request.mover != mover) && !*warned_of_mover {
+        *warned_of_mover = true;
+        warn!(
+            "{entity} asks for a path of the default mover, though its `Agent` is a {mover:?}; set `PathRequest::mover`"
+        );
     }
 }
 
 fn read_field_anew(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     let Ok(mut agent) = world.get_entity_mut(entity) else { return };
-    if let Ok((_, mut mind, mut status)) = agent.get_components_mut::<(&FollowFlow, &mut Mind, &mut AgentStatus)>() {
-        mind.set_off();
+    if let Ok((_, mut state, mut status)) =
+        agent.get_components_mut::<(&FollowFlow, &mut DecisionState, &mut AgentStatus)>()
+    {
+        state.set_off();
         status.set_if_neq(AgentStatus::Waiting);
     }
 }

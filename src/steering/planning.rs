@@ -1,22 +1,26 @@
 //! When an agent asks for a path, and what it does with the answer.
 
+use std::time::Duration;
+
 use bevy::{ecs::query::QueryData, prelude::*};
 
 use super::{
     Agent, AgentStatus, Course, MoveTo,
-    agent::Mind,
-    course::{Need, party},
+    agent::DecisionState,
+    course::{Need, arrival_group},
+    edits::Edits,
     watch::Watchers,
 };
 use crate::{
-    grid::{NavGrid, Obstacle, TileMapping, Whereabouts, chunk_of},
+    clock::Clock,
+    grid::{NavGrid, Obstacle, TileMapping, WorldPositions},
     influence::InfluenceMaps,
     requests::{Path, PathFailure, PathRequest},
     search::{Barrier, Goal, Place, Route, RouteQuery},
 };
 
-/// How often an agent thinks about short cuts and changed influence.
-pub(super) const REVIEW_TICKS: u64 = 30;
+/// How often an agent looks for short cuts and heeds changed influence. Each time may cost a search.
+pub(super) const REVIEW_PERIOD: Duration = Duration::from_millis(500);
 /// A path that is merely better must cost less than this part of the old one, or the agent would dither.
 pub(super) const CLEARLY_BETTER: f64 = 0.9;
 
@@ -35,21 +39,26 @@ pub(super) struct Planner {
 pub(super) fn ask(
     mut commands: Commands,
     (grid, influence): (Res<NavGrid>, Res<InfluenceMaps>),
-    (mut tick, mut mapping): (Local<u64>, Local<TileMapping>),
+    (clock, edits): (Res<Clock>, Res<Edits>),
     mut agents: Query<Planner>,
-    whereabouts: Whereabouts,
+    positions: WorldPositions,
 ) {
-    *tick += 1;
-    let remapped = std::mem::replace(&mut *mapping, grid.mapping) != grid.mapping;
+    let (mapping, remapped) = (grid.mapping, edits.remapped);
     for mut planner in &mut agents {
         planner.take_up_queued();
         let PlannerItem { entity, agent, ref order, ref course, is_obstacle, .. } = planner;
-        let (mover, review) = (agent.mover(&mapping), (*tick + course.edition).is_multiple_of(REVIEW_TICKS));
-        let calm = !order.is_changed() && !order.to.has_entity() && mover == course.asked.mover && !remapped;
-        if calm && course.need == Need::None && !review {
+        let (mover, review) = (agent.mover(&mapping), clock.is_due(REVIEW_PERIOD, course.edition));
+        let calm = !order.is_changed()
+            && !course.order_unseen
+            && course.need == Need::None
+            && !order.to.has_entity()
+            && mover == course.asked.mover
+            && !remapped;
+        if calm && !review {
             continue;
         }
-        let from = whereabouts.position(&mapping, entity).unwrap_or(Vec2::NAN);
+        // Under a parent that is disabled, it asks for nothing.
+        let Some(from) = positions.position(&mapping, entity) else { continue };
         let query = RouteQuery {
             start: mapping.tile_for(mover, from),
             mover,
@@ -58,7 +67,7 @@ pub(super) fn ask(
             ..default()
         };
         if !calm || !course.is_current() {
-            let goal = order.to.goal(&grid, &whereabouts, mover).unwrap_or_default();
+            let goal = order.to.goal(&grid, &positions, mover).unwrap_or_default();
             planner.aim(goal, &query, &mapping);
         }
         planner.reconsider(&query, review);
@@ -92,7 +101,9 @@ impl PlannerItem<'_, '_> {
         let urgent = course.is_added() || other_rules || (done && reordered);
         let need = if urgent { Need::Urgent } else { need_for(&goal, query.start, course, **status) };
         course.want(need);
-        (course.goal, course.spot, course.order_unseen) = (goal, spot, false);
+        course.goal = goal;
+        course.spot = spot;
+        course.order_unseen = false;
     }
 
     /// Notes the changes that are worth a new path only now and then.
@@ -153,7 +164,7 @@ fn need_for(goal: &Goal, start: IVec2, course: &Course, status: AgentStatus) -> 
 type Answered = (
     Entity,
     &'static mut Course,
-    &'static mut Mind,
+    &'static mut DecisionState,
     &'static mut AgentStatus,
     AnyOf<(&'static Path, &'static PathFailure)>,
 );
@@ -164,7 +175,7 @@ pub(super) fn adopt(
     mut watchers: ResMut<Watchers>,
     mut agents: Query<Answered, Or<(Added<Path>, Added<PathFailure>)>>,
 ) {
-    for (entity, mut course, mut mind, mut status, (path, failure)) in &mut agents {
+    for (entity, mut course, mut state, mut status, (path, failure)) in &mut agents {
         let need = std::mem::take(&mut course.pending);
         let no_better =
             || !course.ahead().is_empty() && !path.is_some_and(|path| is_clearly_better(&grid, &course, &path.route));
@@ -187,18 +198,16 @@ pub(super) fn adopt(
         course.barrier =
             path.map(|path| &path.barrier).or(failure.map(|failure| &failure.barrier)).cloned().unwrap_or_default();
         course.edition = watchers.next_edition();
-        mind.party = party(&course.planned);
+        state.arrival_group = arrival_group(&course.planned);
         if moved && *status == AgentStatus::Arrived && course.route.waypoints.len() > 1 {
             *status = AgentStatus::Waiting;
         }
         if !matches!(*status, AgentStatus::Stuck | AgentStatus::Arrived) {
-            mind.set_off();
+            state.set_off();
         }
 
-        let (watcher, mut last) = ((entity, course.edition), None);
-        for chunk in course.route.tiles().map(chunk_of).filter(|chunk| last.replace(*chunk) != Some(*chunk)) {
-            watchers.watch(chunk, watcher);
-        }
+        let watcher = (entity, course.edition);
+        course.route.chunks().into_iter().for_each(|chunk| watchers.watch(chunk, watcher));
         match &course.barrier {
             Barrier::None => {}
             Barrier::Terrain => watchers.of_terrain.push(watcher),

@@ -1,122 +1,124 @@
 //! The systems that move agents.
 
 use bevy::{
-    ecs::{entity_disabling::Disabled, system::SystemChangeTick},
+    ecs::{system::SystemChangeTick, world::DeferredWorld},
     prelude::*,
     utils::Parallel,
 };
 
 use super::{
-    Agent, AgentMotion, AgentStatus, Course, Crowd, FollowFlow, KeepDistance, MoveTo,
-    edits::heed_edits,
+    Agent, AgentMotion, AgentStatus, Arrived, Course, Crowd, FlowFollowers, FollowFlow, KeepDistance, LinkReached,
+    MoveFailed, MoveTo, Obstructed,
+    batch::{Walkers, with_batches},
+    edits::{Edits, heed_edits},
     events::Report,
+    orders::warn_of_ignored,
     planning,
     ranks::{Thinned, note_loss},
-    step::{EditedChunks, Stage, step, think_period},
+    sleep::{Sleep, is_awake, note_order, notice_changes, redecide, start_afresh},
+    step::{EditedChunks, Stage, decision_period, step},
     stride::Slice,
-    troop::{Walkers, with_troops},
-    unrest::{Unrest, catch_up, is_awake, note_order, notice_changes, rethink},
     watch::Watchers,
 };
 use crate::{
-    disabling::touch_when_enabled,
+    clock::Clock,
     flow::{FlowFields, track_goals},
-    grid::{NavGrid, Obstacle, Revision, TileSet, Whereabouts},
+    grid::{NavGrid, Obstacle, WorldPositions},
+    notify::notify,
     parallel::in_batches,
-    rules::Mover,
-    schedule::{StampedeSystems, Tick},
-    table::Table,
+    schedule::{StampedeSystems, tick_schedule},
 };
 
 /// The components that bear on an agent's plan.
-type Bearing = (Agent, MoveTo, FollowFlow, KeepDistance, Obstacle, ChildOf, Disabled);
+type Bearing = (Agent, MoveTo, FollowFlow, KeepDistance, Obstacle, ChildOf);
 
-pub(crate) struct SteeringPlugin(pub Tick);
+/// Moves [`Agent`]s.
+#[derive(Default)]
+pub struct SteeringPlugin;
 
 impl Plugin for SteeringPlugin {
     fn build(&self, app: &mut App) {
-        app.init_resource::<Crowd>()
-            .init_resource::<Watchers>()
-            .init_resource::<Unrest>()
+        let tick = tick_schedule(app);
+        app.init_resource::<Watchers>()
+            .init_resource::<Edits>()
+            .init_resource::<Sleep>()
             .init_resource::<Thinned>()
-            .register_type::<(Agent, AgentStatus, AgentMotion, Course, MoveTo, FollowFlow, KeepDistance)>()
-            .add_observer(rethink::<Insert, Bearing>)
-            .add_observer(rethink::<Remove, Bearing>)
+            .add_message::<Arrived>()
+            .add_message::<MoveFailed>()
+            .add_message::<LinkReached>()
+            .add_message::<Obstructed>()
+            .register_type::<(Agent, AgentStatus, AgentMotion, Course, MoveTo, FollowFlow, FlowFollowers, KeepDistance)>()
+            .add_observer(redecide::<Insert, Bearing>)
+            .add_observer(redecide::<Remove, Bearing>)
             .add_observer(note_order)
-            .add_observer(note_loss::<Discard, (Agent, MoveTo, FollowFlow)>)
-            .add_observer(note_loss::<Add, Disabled>)
-            .add_observer(catch_up)
-            .add_observer(touch_when_enabled::<MoveTo>)
+            .add_observer(warn_of_ignored)
+            .add_observer(start_afresh)
+            .add_observer(|gone: On<Discard, (Agent, MoveTo, FollowFlow)>, mut world: DeferredWorld| {
+                note_loss(&mut world, gone.entity);
+            })
             .add_systems(
-                self.0,
-                (heed_edits, planning::ask, count_followers)
-                    .chain_ignore_deferred()
-                    .after(track_goals)
-                    .in_set(StampedeSystems::Planning),
+                tick,
+                (heed_edits, planning::ask, use_fields).chain_ignore_deferred().after(track_goals).in_set(StampedeSystems::Planning),
             )
             .add_systems(
-                self.0,
+                tick,
                 (planning::adopt, notice_changes, walk.run_if(is_awake)).chain().in_set(StampedeSystems::Steering),
             );
     }
 }
 
-/// Tells fields that they are followed, and those that begin afresh where their followers stand.
-fn count_followers(
-    grid: Res<NavGrid>,
-    mut fields: ResMut<FlowFields>,
-    agents: Query<(Entity, &Agent, &FollowFlow)>,
-    whereabouts: Whereabouts,
+/// Keeps the fields of goals that have followers in use. One that lays its corridor anew is told where they stand.
+fn use_fields(
+    (grid, mut fields): (Res<NavGrid>, ResMut<FlowFields>),
+    goals: Query<(Entity, &FlowFollowers)>,
+    agents: Query<(Entity, &Agent)>,
+    positions: WorldPositions,
 ) {
-    let census = fields.needs_census(&grid);
-    if !census && !fields.is_roll_call() {
-        return;
-    }
-    let mut followers: Table<(Entity, Mover), TileSet> = default();
-    for (entity, agent, follow) in &agents {
-        let mover = agent.mover(&grid.mapping);
-        let number = followers.entry((follow.0, mover), default);
-        if census && let Some(position) = whereabouts.position(&grid.mapping, entity) {
-            followers[number].insert(grid.mapping.tile_for(mover, position));
-        }
-    }
-    for ((goal, mover), tiles) in followers.iter() {
-        if let Some(entry) = fields.follow(goal, mover).filter(|entry| entry.field.needs_census(&grid)) {
-            entry.field.want_all(tiles);
-        }
+    for (goal, followers) in &goals {
+        fields.follow_all(goal, |field| {
+            if !field.is_about_to_replan(&grid) {
+                return;
+            }
+            let mover = field.mover();
+            for (entity, _) in
+                agents.iter_many(followers.iter()).filter(|(_, agent)| agent.mover(&grid.mapping) == mover)
+            {
+                if let Some(position) = positions.position(&grid.mapping, entity) {
+                    field.want(grid.mapping.tile_for(mover, position));
+                }
+            }
+        });
     }
 }
 
 fn walk(
     mut commands: Commands,
-    (time, grid, mut thinned): (Res<Time>, Res<NavGrid>, ResMut<Thinned>),
-    (mut crowd, mut fields, mut unrest): (ResMut<Crowd>, ResMut<FlowFields>, ResMut<Unrest>),
-    (mut reports, mut tick, mut seen): (Local<Parallel<Vec<((u32, Entity), Report)>>>, Local<u32>, Local<Revision>),
+    (clock, grid, mut thinned): (Res<Clock>, Res<NavGrid>, ResMut<Thinned>),
+    (mut crowd, mut fields, mut sleep): (ResMut<Crowd>, ResMut<FlowFields>, ResMut<Sleep>),
     (mut walkers, change_ticks): (Query<Walkers>, SystemChangeTick),
 ) {
-    *tick = tick.wrapping_add(1);
-    let seconds = time.delta_secs();
-    with_troops(&mut walkers, |troops| {
+    let (seconds, mut reports) = (clock.delta.as_secs_f32(), Parallel::default());
+    thinned.forget_old(&clock);
+    with_batches(&mut walkers, |batches| {
         let stage = Stage {
             grid: &grid,
             fields: &fields,
             crowd: &crowd,
             thinned: &thinned,
-            edited: EditedChunks::since(&grid, std::mem::replace(&mut *seen, grid.revision())),
-            remapped: crowd.mapping != grid.mapping,
-            slice: Slice { seconds, mapping: &grid.mapping, yielding: (seconds * 60.0).min(1.0) },
-            tick: *tick,
-            period: think_period(seconds),
+            edited: EditedChunks::since(&grid, sleep.grid_seen),
+            remapped: grid.remapped_since(sleep.grid_seen),
+            slice: Slice::new(seconds, &grid.mapping),
+            tick: clock.tick as u32,
+            period: decision_period(seconds),
             change_ticks,
             reports: &reports,
             restless: default(),
         };
-        in_batches(troops, 1, |_, troops| troops.iter_mut().for_each(|troop| step(&stage, troop)));
-        unrest.end_tick(stage.restless.into_inner());
-        crowd.sort(grid.mapping, troops);
+        in_batches(batches, 1, |_, batches| batches.iter_mut().for_each(|batch| step(&stage, batch)));
+        sleep.end_tick(stage.restless.into_inner(), &grid, &fields);
+        crowd.sort(grid.mapping, batches);
     });
-    crowd.feel();
-    thinned.tick();
+    crowd.find_contacts();
 
     // Threads finish in any order, and the game must not see that.
     let mut all = Vec::new();
@@ -124,12 +126,12 @@ fn walk(
     all.sort_by_key(|(agent, _)| *agent);
     for (_, report) in all {
         match report {
-            Report::Arrived(event) => commands.trigger(event),
-            Report::Failed(event) => commands.trigger(event),
-            Report::Link(event) => commands.trigger(event),
-            Report::Obstructed(event) => commands.trigger(event),
+            Report::Arrived(event) => commands.queue(move |world: &mut World| notify(world, event)),
+            Report::Failed(event) => commands.queue(move |world: &mut World| notify(world, event)),
+            Report::Link(event) => commands.queue(move |world: &mut World| notify(world, event)),
+            Report::Obstructed(event) => commands.queue(move |world: &mut World| notify(world, event)),
             Report::Wants(goal, mover, tile) => {
-                fields.follow(goal, mover).into_iter().for_each(|entry| entry.field.want(tile))
+                fields.follow(goal, mover).into_iter().for_each(|field| field.want(tile))
             }
         }
     }

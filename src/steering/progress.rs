@@ -5,21 +5,18 @@ use bevy::prelude::*;
 use super::{
     AgentStatus, Arrived, LinkReached, MoveFailed, Obstructed,
     course::Need,
+    decision::Decision,
     events::Report,
     follow::{Intent, Next},
-    think::Thought,
 };
-use crate::{
-    grid::floor,
-    search::{NoRoute, breakables},
-};
+use crate::{grid::floor, search::NoRoute};
 
 /// Progress is timed in the tiles that an agent could have walked. After so many without any, one
 /// that touches an agent that has arrived joins it, and any other is stuck.
 const SETTLE_AFTER: f32 = 6.0;
 const STUCK_AFTER: f32 = 24.0;
 
-impl Thought<'_, '_> {
+impl Decision<'_, '_> {
     /// Sets the status, and decides between going on and resting. `stride` is how far it can walk now.
     #[inline]
     pub fn judge(&mut self, Intent { next, remaining }: Intent, stride: f32) -> Next {
@@ -34,7 +31,8 @@ impl Thought<'_, '_> {
             Next::Fail(reason) => self.fail(reason),
             Next::Rest { partial } => self.arrive(partial, remaining.unwrap_or(0.0)),
             Next::Link(link, to) => {
-                if std::mem::replace(&mut self.status, AgentStatus::AtLink(link)) != AgentStatus::AtLink(link) {
+                if self.status != AgentStatus::AtLink(link) {
+                    self.status = AgentStatus::AtLink(link);
                     self.report(Report::Link(LinkReached { entity, link, to: mapping.position_for(self.mover, to) }));
                 }
             }
@@ -46,21 +44,22 @@ impl Thought<'_, '_> {
     fn judge_progress(&mut self, go: Next, aim: Vec2, remaining: f32, stride: f32) -> Next {
         let steps_up = self.status == AgentStatus::Arrived && self.sees_gap(aim);
         let (motion, keeps_distance) = (&mut *self.walker.motion, self.walker.keep.is_some());
-        let mind = &mut *self.walker.mind;
+        let state = &mut *self.walker.state;
         if self.status == AgentStatus::Arrived {
             // Pushed by others it stays arrived; it sets off when its goal has moved, or the game has moved it.
             let pushed = self.contact.push != Vec2::ZERO;
-            let left_behind = remaining > mind.best + if pushed || self.contact.meets_party { 6.0 } else { 1.2 };
-            if !left_behind && !steps_up && !keeps_distance && mind.goal_moves == mind.arrived_after {
-                mind.best = if pushed { remaining } else { mind.best.min(remaining) };
+            let left_behind = remaining > state.best + if pushed || self.contact.meets_group { 6.0 } else { 1.2 };
+            if !left_behind && !steps_up && !keeps_distance && state.goal_moves == state.arrived_after {
+                state.best = if pushed { remaining } else { state.best.min(remaining) };
                 return Next::Idle;
             }
         }
-        if !self.status.is_active() || remaining < mind.best - 0.2 || remaining > mind.best + 4.0 {
-            (mind.best, motion.stall) = (remaining, 0.0);
+        if !self.status.is_active() || remaining < state.best - 0.2 || remaining > state.best + 4.0 {
+            state.best = remaining;
+            motion.stall = 0.0;
         }
-        if self.contact.meets_party && !keeps_distance {
-            // Waiting in a queue does not count: the time runs from when it meets its party.
+        if self.contact.meets_group && !keeps_distance {
+            // Waiting in a queue does not count: the time runs from when it meets its arrival group.
             if self.status == AgentStatus::Stuck || motion.stall > SETTLE_AFTER + 2.0 * stride + 1.0 {
                 motion.stall = SETTLE_AFTER / 2.0;
             }
@@ -92,7 +91,7 @@ impl Thought<'_, '_> {
         let (stage, body) = (self.stage, &*self.walker.body);
         let has_turn = self.walker.path.is_none() || stage.tick.is_multiple_of(stage.period);
         has_turn
-            && stage.thinned.contains(body.party)
+            && stage.thinned.contains(body.arrival_group)
             && stage.crowd.has_gap_before(body, (aim - self.at).normalize_or_zero())
     }
 
@@ -104,24 +103,27 @@ impl Thought<'_, '_> {
     }
 
     fn arrive(&mut self, partial: bool, remaining: f32) {
-        let mind = &mut *self.walker.mind;
-        (mind.best, mind.arrived_after) = (remaining, mind.goal_moves);
-        if std::mem::replace(&mut self.status, AgentStatus::Arrived) != AgentStatus::Arrived {
-            mind.fell_short = partial;
+        let state = &mut *self.walker.state;
+        state.best = remaining;
+        state.arrived_after = state.goal_moves;
+        if self.status != AgentStatus::Arrived {
+            self.status = AgentStatus::Arrived;
+            state.fell_short = partial;
             self.report_outcome();
         }
     }
 
     pub fn fail(&mut self, reason: NoRoute) {
-        if !matches!(std::mem::replace(&mut self.status, AgentStatus::Unreachable(reason)), AgentStatus::Unreachable(_))
-        {
+        let is_news = !matches!(self.status, AgentStatus::Unreachable(_));
+        self.status = AgentStatus::Unreachable(reason);
+        if is_news {
             self.report_outcome();
         }
     }
 
     /// Tells the game how its order has ended, if it has.
     pub fn report_outcome(&self) {
-        let (entity, partial) = (self.walker.entity, self.walker.mind.fell_short);
+        let (entity, partial) = (self.walker.entity, self.walker.state.fell_short);
         let queued = self.walker.path.as_ref().map_or(0, |(order, _)| order.queue.len());
         match self.status {
             AgentStatus::Arrived => self.report(Report::Arrived(Arrived { entity, partial, queued })),
@@ -144,7 +146,7 @@ impl Thought<'_, '_> {
         let found = tiles
             .into_iter()
             .filter(|tile| !self.ground.is_open(*tile))
-            .flat_map(|tile| breakables(planning, tile))
+            .flat_map(|tile| planning.breakables(tile))
             .next();
         if let Some(obstacle) = found {
             self.status = AgentStatus::Obstructed(obstacle);

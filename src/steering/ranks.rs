@@ -1,46 +1,46 @@
 //! When some of a crowd that has arrived are gone, those behind them step up.
 
-use bevy::{ecs::entity_disabling::Disabled, prelude::*};
+use std::time::Duration;
+
+use bevy::{ecs::world::DeferredWorld, prelude::*};
 
 use super::{Crowd, body::Body};
-use crate::hash::Map;
+use crate::{clock::Clock, hash::Map};
 
-/// For how many ticks after a loss a party looks for gaps. Looking all the time, a crowd that is
+/// For how long after a loss an arrival group looks for gaps. Looking all the time, a crowd that is
 /// still settling would never rest.
-const WATCH_TICKS: u32 = 900;
+const WATCH_FOR: Duration = Duration::from_secs(15);
+/// An agent is before another within so many of its radii, and where the cosine of its bearing is
+/// above the second. Larger, and a crowd would stay loose; smaller, and it would jostle.
+const GAP_RADII: f32 = 3.2;
+const GAP_COSINE: f32 = 0.6;
 
-/// The [parties](Body::party) that have lately lost one that had arrived, each with the ticks that remain.
+/// The [arrival groups](Body::arrival_group) that have lately lost one that had arrived, each with the time of that.
 #[derive(Resource, Default)]
-pub(super) struct Thinned(Map<u32, u32>);
+pub(super) struct Thinned(Map<u32, Duration>);
 
 impl Thinned {
-    pub fn contains(&self, party: u32) -> bool {
-        self.0.contains_key(&(party | 1))
+    pub fn contains(&self, arrival_group: u32) -> bool {
+        self.0.contains_key(&(arrival_group | 1))
     }
 
-    pub fn tick(&mut self) {
-        self.0.retain(|_, ticks| {
-            *ticks -= 1;
-            *ticks > 0
-        });
+    pub fn forget_old(&mut self, clock: &Clock) {
+        self.0.retain(|_, when| clock.now - *when < WATCH_FOR);
     }
 }
 
-pub(super) fn note_loss<E: EntityEvent, B: Bundle>(
-    event: On<E, B>,
-    bodies: Query<&Body, Allow<Disabled>>,
-    mut thinned: ResMut<Thinned>,
-) {
-    if let Some(body) = bodies.get(event.event_target()).ok().filter(|body| body.party & 1 == 1) {
-        thinned.0.insert(body.party, WATCH_TICKS);
+pub(super) fn note_loss(world: &mut DeferredWorld, agent: Entity) {
+    if let Some(group) = world.get::<Body>(agent).map(|body| body.arrival_group).filter(|group| group & 1 == 1) {
+        let now = world.resource::<Clock>().now;
+        world.resource_mut::<Thinned>().0.insert(group, now);
     }
 }
 
 impl Crowd {
-    /// Whether nobody of an agent's party stands close before it.
+    /// Whether nobody of an agent's arrival group stands close before it.
     pub(super) fn has_gap_before(&self, body: &Body, facing: Vec2) -> bool {
-        let in_front = |place: &usize| (self.at(*place) - body.at).normalize_or_zero().dot(facing) > 0.6;
-        let near = self.places_within(body.at, 3.2 * body.radius).into_iter();
-        !near.filter(in_front).any(|place| self.columns.party[place] == body.party | 1)
+        let in_front = |place: &usize| (self.at(*place) - body.at).normalize_or_zero().dot(facing) > GAP_COSINE;
+        let near = self.places_within(body.at, GAP_RADII * body.radius).into_iter();
+        !near.filter(in_front).any(|place| self.columns.arrival_group[place] == body.arrival_group | 1)
     }
 }

@@ -1,4 +1,4 @@
-//! The agents' tick. Each thinks only when something has changed for it, and otherwise keeps to its plan.
+//! The agents' tick. Each decides only when something has changed for it, and otherwise keeps to its plan.
 
 use std::{
     ops::Range,
@@ -9,12 +9,12 @@ use bevy::{ecs::system::SystemChangeTick, prelude::*, utils::Parallel};
 
 use super::{
     Crowd,
+    batch::Batch,
     body::Body,
+    decision::{Outcome, decide},
     events::Report,
     ranks::Thinned,
     stride::{Plan, Slice, stride},
-    think::{Outcome, think},
-    troop::Troop,
     walls::MAX_MOVE,
 };
 use crate::{
@@ -23,17 +23,17 @@ use crate::{
     rules::Mover,
 };
 
-/// An agent that stays on its tile thinks every so many ticks, on its turn, and more often if ticks
-/// are long. It skips a turn that comes too soon after a thought.
-pub(super) const THINK_TICKS: u32 = 16;
+/// An agent that stays on its tile decides every so many ticks, on its turn, and more often if ticks
+/// are long. It skips a turn that comes too soon after a decision.
+pub(super) const DECISION_TICKS: u32 = 16;
 /// The most parts that a tick is cut into for a fast agent.
 const MAX_PARTS: f32 = 512.0;
 /// How many agents go through each loop together: a bit each in a `u32`.
-const SQUAD: usize = 32;
+const BLOCK: usize = 32;
 
-/// The ticks between an agent's turns to think: about a quarter of a second, and a power of two.
-pub(super) fn think_period(tick_seconds: f32) -> u32 {
-    1 << ((0.35 / tick_seconds) as u32).clamp(1, THINK_TICKS).ilog2()
+/// The ticks between an agent's turns to decide: about a quarter of a second, and a power of two.
+pub(super) fn decision_period(tick_seconds: f32) -> u32 {
+    1 << ((0.35 / tick_seconds) as u32).clamp(1, DECISION_TICKS).ilog2()
 }
 
 /// The chunks that were edited since the last tick, and some that were not.
@@ -70,7 +70,7 @@ pub(super) struct Stage<'a> {
     /// The whole tick.
     pub slice: Slice<'a>,
     pub tick: u32,
-    /// See [`think_period`].
+    /// See [`decision_period`].
     pub period: u32,
     pub change_ticks: SystemChangeTick,
     /// Each with its agent's number, which gives the same order on every machine.
@@ -85,7 +85,7 @@ impl Stage<'_> {
     }
 
     #[inline]
-    pub fn note_unrest(&self) {
+    pub fn stay_awake(&self) {
         // Writing only once keeps the threads from fighting over it.
         if !self.restless.load(Ordering::Relaxed) {
             self.restless.store(true, Ordering::Relaxed);
@@ -102,53 +102,53 @@ struct Way {
     jumped: Vec2,
 }
 
-/// Moves a troop.
-pub(super) fn step(stage: &Stage, troop: &mut Troop) {
-    let count = troop.entities.len();
-    (0..count).step_by(SQUAD).for_each(|first| step_squad(stage, troop, first..count.min(first + SQUAD)));
-    troop.measure();
+/// Moves a batch.
+pub(super) fn step(stage: &Stage, batch: &mut Batch) {
+    let count = batch.entities.len();
+    (0..count).step_by(BLOCK).for_each(|first| step_block(stage, batch, first..count.min(first + BLOCK)));
+    batch.measure();
 }
 
 /// One short loop after another: the processor overlaps many turns of a short loop, which it cannot
 /// do with a long one. A big crowd does not fit in its caches, so each starts to load for a later one.
-fn step_squad(stage: &Stage, troop: &mut Troop, squad: Range<usize>) {
-    let (ways, crowd) = (&mut [Way::default(); SQUAD][..squad.len()], stage.crowd);
-    let members = |set: u32| ones(set).map(|member| (member as usize, squad.start + member as usize));
-    troop.bodies[squad.clone()].iter().for_each(|body| crowd.prefetch_contact(body));
-    let mut due = begin(stage, troop, squad.clone(), ways);
-    members(due).for_each(|(_, number)| troop.prefetch_mind(number));
+fn step_block(stage: &Stage, batch: &mut Batch, block: Range<usize>) {
+    let (ways, crowd) = (&mut [Way::default(); BLOCK][..block.len()], stage.crowd);
+    let members = |set: u32| ones(set).map(|member| (member as usize, block.start + member as usize));
+    batch.bodies[block.clone()].iter().for_each(|body| crowd.prefetch_contact(body));
+    let mut due = begin(stage, batch, block.clone(), ways);
+    members(due).for_each(|(_, number)| batch.prefetch_state(number));
 
-    for (member, number) in members(!due & (u32::MAX >> (SQUAD - squad.len()))) {
-        troop.prefetch_motion(number + SQUAD);
-        let (plan, contact, way) = (&troop.plans[number], crowd.contact(&troop.bodies[number]), &mut ways[member]);
-        if plan.active & contact.meets_party {
+    for (member, number) in members(!due & (u32::MAX >> (BLOCK - block.len()))) {
+        batch.prefetch_motion(number + BLOCK);
+        let (plan, contact, way) = (&batch.plans[number], crowd.contact(&batch.bodies[number]), &mut ways[member]);
+        if plan.active & contact.meets_group {
             due |= 1 << member;
         } else {
-            way.end = stride(plan, &mut troop.motions[number], way.start, contact, stage.slice);
+            way.end = stride(plan, &mut batch.motions[number], way.start, contact, stage.slice);
         }
     }
     for (member, number) in members(due) {
-        troop.prefetch_motion(number + SQUAD);
-        think_and_stride(stage, troop, number, &mut ways[member]);
+        batch.prefetch_motion(number + BLOCK);
+        decide_and_stride(stage, batch, number, &mut ways[member]);
     }
-    finish(stage, troop, squad, ways);
+    finish(stage, batch, block, ways);
 }
 
 /// Finds where the agents stand, and returns those that need more than one stride on their plan.
 #[inline(always)]
-fn begin(stage: &Stage, troop: &mut Troop, squad: Range<usize>, ways: &mut [Way]) -> u32 {
+fn begin(stage: &Stage, batch: &mut Batch, block: Range<usize>, ways: &mut [Way]) -> u32 {
     let (mapping, slice, mut due) = (stage.grid.mapping, stage.slice, 0);
     let (last_run, this_run) = (stage.change_ticks.last_run(), stage.change_ticks.this_run());
     let (transforms, motions, plans) =
-        (&troop.transforms[squad.clone()], &troop.motions[squad.clone()], &mut troop.plans[squad.clone()]);
-    let minds = if troop.have_parents { &troop.minds[squad.clone()] } else { &[] };
-    for (number, changed) in troop.agents_changed[squad.clone()].iter().enumerate() {
+        (&batch.transforms[block.clone()], &batch.motions[block.clone()], &mut batch.plans[block.clone()]);
+    let states = if batch.have_parents { &batch.states[block.clone()] } else { &[] };
+    for (number, changed) in batch.agents_changed[block.clone()].iter().enumerate() {
         let plan = &mut plans[number];
         if changed.is_newer_than(last_run, this_run) || !plan.steady || stage.remapped {
-            plan.adopt(&troop.agents[squad.start + number], &mapping);
+            plan.adopt(&batch.agents[block.start + number], &mapping);
         }
         let mut translation = transforms[number].translation;
-        if let Some(frame) = minds.get(number).and_then(|mind| mind.frame.as_ref()) {
+        if let Some(frame) = states.get(number).and_then(|state| state.frame.as_ref()) {
             translation = frame.to_world.transform_point3(translation);
         }
         let start = mapping.to_tiles(plan.stance(), mapping.position(translation));
@@ -166,10 +166,10 @@ fn is_outdated(stage: &Stage, plan: &Plan, at: Vec2) -> bool {
 
 /// Takes one agent through the tick, in as many parts as its speed calls for.
 #[inline(never)]
-fn think_and_stride(stage: &Stage, troop: &mut Troop, number: usize, way: &mut Way) {
-    let (mut walker, mut slice, mut parts) = (troop.walker(number), stage.slice, 1);
+fn decide_and_stride(stage: &Stage, batch: &mut Batch, number: usize, way: &mut Way) {
+    let (mut walker, mut slice, mut parts) = (batch.walker(number), stage.slice, 1);
     let (mut contact, status) = (*stage.crowd.contact(walker.body), *walker.status);
-    let mut due = is_outdated(stage, walker.plan, way.start) | (walker.plan.active & contact.meets_party);
+    let mut due = is_outdated(stage, walker.plan, way.start) | (walker.plan.active & contact.meets_group);
     let knock = slice.mapping.vector_to_tiles(walker.motion.knock).abs().element_sum();
     let travel = (walker.plan.max_speed + knock) * slice.seconds;
     if travel > MAX_MOVE {
@@ -179,7 +179,7 @@ fn think_and_stride(stage: &Stage, troop: &mut Troop, number: usize, way: &mut W
     way.end = way.start;
     for _ in 0..parts {
         due |= !walker.plan.holds(way.end);
-        match if due { think(stage, &mut walker, way.end, contact, slice) } else { Outcome::Planned } {
+        match if due { decide(stage, &mut walker, way.end, contact, slice) } else { Outcome::Planned } {
             Outcome::Planned => way.end = stride(walker.plan, walker.motion, way.end, &contact, slice),
             Outcome::WalkedOut(to) => way.end = to,
             Outcome::Teleported(to) => (way.end, way.jumped) = (to, way.jumped + to - way.end),
@@ -191,18 +191,18 @@ fn think_and_stride(stage: &Stage, troop: &mut Troop, number: usize, way: &mut W
         due = false;
     }
     if *walker.status != status {
-        troop.statuses_changed[number] = stage.change_ticks.this_run();
+        batch.statuses_changed[number] = stage.change_ticks.this_run();
     }
 }
 
 /// Tells the game and the crowd how the agents have moved.
 #[inline(always)]
-fn finish(stage: &Stage, troop: &mut Troop, squad: Range<usize>, ways: &[Way]) {
+fn finish(stage: &Stage, batch: &mut Batch, block: Range<usize>, ways: &[Way]) {
     let (mapping, now, mut restless) = (stage.grid.mapping, stage.change_ticks.this_run(), false);
-    let (transforms, changed) = (&mut troop.transforms[squad.clone()], &mut troop.transforms_changed[squad.clone()]);
+    let (transforms, changed) = (&mut batch.transforms[block.clone()], &mut batch.transforms_changed[block.clone()]);
     let (plans, motions, bodies) =
-        (&troop.plans[squad.clone()], &mut troop.motions[squad.clone()], &mut troop.bodies[squad.clone()]);
-    let minds = if troop.have_parents { &troop.minds[squad.clone()] } else { &[] };
+        (&batch.plans[block.clone()], &mut batch.motions[block.clone()], &mut batch.bodies[block.clone()]);
+    let states = if batch.have_parents { &batch.states[block.clone()] } else { &[] };
     for (number, &Way { start, end, jumped }) in ways.iter().enumerate() {
         let (plan, motion) = (&plans[number], &mut motions[number]);
         let position = mapping.to_world(plan.stance(), end);
@@ -223,7 +223,7 @@ fn finish(stage: &Stage, troop: &mut Troop, squad: Range<usize>, ways: &[Way]) {
         }
         if plan.moves_transform {
             let translation = &mut transforms[number].translation;
-            *translation = match minds.get(number).and_then(|mind| mind.frame.as_ref()) {
+            *translation = match states.get(number).and_then(|state| state.frame.as_ref()) {
                 None => mapping.moved_to(*translation, position),
                 Some(frame) => frame
                     .to_parent
@@ -233,6 +233,6 @@ fn finish(stage: &Stage, troop: &mut Troop, squad: Range<usize>, ways: &[Way]) {
         }
     }
     if restless {
-        stage.note_unrest();
+        stage.stay_awake();
     }
 }

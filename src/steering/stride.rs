@@ -4,7 +4,7 @@ use bevy::prelude::*;
 
 use super::{
     Agent, AgentMotion,
-    contact::Contact,
+    separation::Contact,
     walls::{MAX_MOVE, Walls},
 };
 use crate::{grid::TileMapping, rules::Mover};
@@ -13,9 +13,11 @@ use crate::{grid::TileMapping, rules::Mover};
 /// It starts out less firm, so that a crowd can spread, and gets there after about 20 s of jostling.
 const FRICTION: f32 = 0.04;
 
-/// What an agent has decided on its tile, and all else that it needs until it thinks again.
+/// What an agent has decided on its tile, and all else that it needs until it decides again.
 /// It fills one cache line.
 #[derive(Component, Clone, Copy, Debug, Default)]
+// Scenes and clones leave it out, and get a fresh one with their `Agent`.
+#[component(clone_behavior = Ignore)]
 #[repr(align(64))]
 pub(super) struct Plan {
     pub walls: Walls,
@@ -28,9 +30,9 @@ pub(super) struct Plan {
     pub lean: i8,
     /// Whether it keeps count of the distance that remains by itself.
     pub reckoning: bool,
-    /// The tick on which it thinks again in any case.
+    /// The tick on which it decides again in any case.
     pub expires: u32,
-    /// Whether it may go on like this without thinking, as long as it stays on the tile.
+    /// Whether it may go on like this without deciding, as long as it stays on the tile.
     pub steady: bool,
     /// Whether its status [is active](super::AgentStatus::is_active).
     pub active: bool,
@@ -84,7 +86,14 @@ pub(super) struct Slice<'a> {
     pub yielding: f32,
 }
 
-impl Slice<'_> {
+impl<'a> Slice<'a> {
+    /// A tick at least this long takes the whole of a push. Shorter would make crowds stiffer, and shake.
+    const PUSH_SECONDS: f32 = 1.0 / 60.0;
+
+    pub fn new(seconds: f32, mapping: &'a TileMapping) -> Self {
+        Self { seconds, mapping, yielding: (seconds / Self::PUSH_SECONDS).min(1.0) }
+    }
+
     #[inline(always)]
     pub fn top_stride(self, speed: f32) -> f32 {
         least(speed * self.seconds, MAX_MOVE)

@@ -21,21 +21,24 @@
 //!   that keeps them in the grid's plane. A hexagonal one is left out with a warning, as is one whose
 //!   tiles have another size or shape than the grid's.
 //! - **Layers.** Where tiles lie on one another, the highest in z that has a terrain counts. Where
-//!   the last one goes, the grid is closed.
-//! - **Tiled.** `bevy_ecs_tiled` makes a tilemap for each layer and tileset, and numbers each
-//!   tileset's textures from 0. For several tilesets, give each tilemap its own [`NavTilemap`] in an
+//!   the last one goes, the grid is closed. A tile counts for its cell, however tall its image is and
+//!   wherever a tileset's offset draws it.
+//! - **Tiled.** `bevy_ecs_tiled` makes a tilemap for each layer and tileset, and a tile's
+//!   number is the one that the editor shows within its tileset, for a collection of images too.
+//!   For several tilesets, give each tilemap its own [`NavTilemap`] in an
 //!   observer of its `TilemapCreated` event. Infinite maps work. Version 0.13 cannot load staggered
 //!   maps, nor layers saved as XML or with Zstandard.
 
 mod placement;
 mod plugin;
 mod stacks;
+mod tiled;
 
 use std::collections::BTreeMap;
 
 use bevy::prelude::*;
 
-pub(crate) use self::plugin::MirrorPlugin;
+pub use self::plugin::NavTilemapPlugin;
 use crate::rules::Terrain;
 
 /// Says which terrain the tiles of a tilemap are, by their `TileTextureIndex`.

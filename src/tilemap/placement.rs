@@ -34,6 +34,8 @@ pub(super) struct Shape {
 pub(super) struct Lattice {
     /// The mapping under which its first tile is (0, 0).
     pub mapping: TileMapping,
+    /// How far from its cell a tile is drawn, in the plane. Anchors and tilesets shift a tall image.
+    pub shift: Vec2,
     pub z: f32,
     staggered: bool,
 }
@@ -47,8 +49,13 @@ pub(super) struct Placement {
 }
 
 impl Lattice {
-    /// It takes its plane, and its height off that, from `grid`.
-    pub fn new(shape: &ShapeItem, transform: GlobalTransform, grid: &TileMapping) -> Result<Self, Refusal> {
+    /// It takes its plane, and its height off that, from `grid`. `offset` is the part of `transform` that is its tileset's.
+    pub fn new(
+        shape: &ShapeItem,
+        transform: GlobalTransform,
+        offset: Vec3,
+        grid: &TileMapping,
+    ) -> Result<Self, Refusal> {
         let ShapeItem { size, grid_size, tile_size, kind, anchor } = *shape;
         let (x, y) = match kind {
             TilemapType::Square => (vec2(grid_size.x, 0.0), vec2(0.0, grid_size.y)),
@@ -57,12 +64,15 @@ impl Lattice {
         };
         // An anchor cannot be worked out for a map of no tiles, or of billions.
         let size = TilemapSize::from(UVec2::from(*size).clamp(UVec2::ONE, UVec2::splat(1 << 24)));
-        let center =
-            TilePos::new(0, 0).center_in_world(&size, grid_size, tile_size, kind, &anchor.copied().unwrap_or_default());
+        let anchor = anchor.copied().unwrap_or_default();
+        let [center, cell_center] = [*tile_size, TilemapTileSize::new(grid_size.x, grid_size.y)]
+            .map(|tile_size| TilePos::new(0, 0).center_in_world(&size, grid_size, &tile_size, kind, &anchor));
+        let shift = grid.position(transform.affine().transform_vector3((center - cell_center).extend(0.0) + offset));
         let corner = transform.transform_point((center - (x + y) / 2.0).extend(0.0));
         let [x, y] = [x, y].map(|axis| grid.position(transform.affine().transform_vector3(axis.extend(0.0))));
         Ok(Self {
             mapping: TileMapping::from_axes(x, y, grid.translation(grid.position(corner)), grid.plane())?,
+            shift,
             z: if grid.plane() == GridPlane::XY { corner.z } else { corner.y },
             staggered: *kind == TilemapType::Isometric(IsoCoordSystem::Staggered),
         })
@@ -70,13 +80,13 @@ impl Lattice {
 
     /// Whether its tiles are the grid's, and not just of their shape.
     pub fn lines_up_with(&self, grid: &TileMapping) -> bool {
-        let center = self.first_center(grid);
+        let center = self.first_center(grid, self.shift);
         self.is_like(grid) && center.abs_diff_eq(floor(center).as_vec2() + 0.5, 0.01)
     }
 
-    /// Each of its tiles counts for the grid's tile that its centre lies on.
-    pub fn place(&self, grid: &TileMapping) -> Result<Placement, Refusal> {
-        let first = floor(self.first_center(grid));
+    /// Each of its tiles counts for the grid's tile that it would lie on, if it were drawn with the ground's [`shift`](Self::shift).
+    pub fn place(&self, grid: &TileMapping, ground_shift: Vec2) -> Result<Placement, Refusal> {
+        let first = floor(self.first_center(grid, ground_shift));
         if !self.is_like(grid) {
             Err(Refusal::Unlike)
         } else if !NavGrid::BOUNDS.contains(first) {
@@ -90,8 +100,8 @@ impl Lattice {
         Vec2::AXES.iter().all(|axis| grid.vector_to_tiles(self.mapping.vector_to_world(*axis)).abs_diff_eq(*axis, 1e-5))
     }
 
-    fn first_center(&self, grid: &TileMapping) -> Vec2 {
-        grid.to_tiles(default(), self.mapping.center_of(IVec2::ZERO))
+    fn first_center(&self, grid: &TileMapping, shift: Vec2) -> Vec2 {
+        grid.to_tiles(default(), self.mapping.center_of(IVec2::ZERO) + (shift - self.shift))
     }
 }
 

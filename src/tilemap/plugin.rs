@@ -3,7 +3,6 @@
 use bevy::{
     ecs::{
         entity::{EntityHashMap, EntityHashSet},
-        entity_disabling::Disabled,
         query::ROQueryItem,
     },
     prelude::*,
@@ -14,53 +13,65 @@ use super::{
     NavTile, NavTilemap,
     placement::{Lattice, Placement, Shape},
     stacks::{Cover, Stacks},
+    tiled::{TiledTilesets, observe_tiled},
 };
 use crate::{
-    complaints::Complaints,
-    grid::{NavGrid, Revision, Whereabouts, plugin::place_obstacles},
-    schedule::{StampedeSystems, Tick},
+    disabling::Toggled,
+    grid::{NavGrid, Revision, WorldPositions, log_mapping, plugin::place_obstacles},
+    schedule::{StampedeSystems, tick_schedule},
+    warn_once::WarnOnce,
 };
 
-pub(crate) struct MirrorPlugin(pub Tick);
+/// Keeps the grid in step with the tiles under each [`NavTilemap`].
+#[derive(Default)]
+pub struct NavTilemapPlugin;
 
-impl Plugin for MirrorPlugin {
+impl Plugin for NavTilemapPlugin {
     fn build(&self, app: &mut App) {
-        app.init_resource::<Layers>()
+        let tick = tick_schedule(app);
+        observe_tiled(app);
+        app.init_resource::<Tilemaps>()
             .init_resource::<Stacks>()
             .register_type::<(NavTilemap, NavTile)>()
-            .add_observer(note::<Remove, (TilePos, TilemapId, TileTextureIndex, NavTile, Disabled)>)
-            .add_observer(note::<Add, Disabled>)
+            .add_observer(note::<Remove, (TilePos, TilemapId, TileTextureIndex, NavTile)>)
+            .add_observer(note::<Toggled, ()>)
             .add_systems(
-                self.0,
-                (follow_tilemaps, follow_tiles).chain().before(place_obstacles).in_set(StampedeSystems::Obstacles),
+                tick,
+                (follow_tilemaps, log_mapping, follow_tiles)
+                    .chain()
+                    .before(place_obstacles)
+                    .in_set(StampedeSystems::Obstacles),
             );
     }
 }
 
 /// The tilemaps that are mirrored, and what has happened since their tiles were last looked at.
 #[derive(Resource, Default)]
-struct Layers {
+struct Tilemaps {
     current: EntityHashMap<(Placement, NavTilemap)>,
     /// Tilemaps that have come, gone or changed.
     changed: EntityHashSet,
     /// Tiles that have lost a component, or been disabled or enabled.
     stripped: Vec<Entity>,
+    /// The grid that has been written to.
+    grid: Revision,
 }
 
-fn note<E: EntityEvent, B: Bundle>(event: On<E, B>, mut layers: ResMut<Layers>) {
+fn note<E: EntityEvent, B: Bundle>(event: On<E, B>, mut layers: ResMut<Tilemaps>) {
     if !layers.current.is_empty() {
         layers.stripped.push(event.event_target());
     }
 }
 
 fn follow_tilemaps(
-    (mut grid, mut layers, mut complaints): (ResMut<NavGrid>, ResMut<Layers>, Local<Complaints>),
+    (mut grid, mut layers, mut warned): (ResMut<NavGrid>, ResMut<Tilemaps>, Local<WarnOnce>),
     (tilemaps, rules): (Query<(Entity, Shape)>, Query<&NavTilemap>),
-    whereabouts: Whereabouts,
+    tilesets: Res<TiledTilesets>,
+    positions: WorldPositions,
 ) {
     let found = tilemaps.iter().filter_map(|(entity, shape)| {
-        let rule = whereabouts.lineage(entity).find_map(|ancestor| rules.get(ancestor).ok())?;
-        Some((entity, rule, Lattice::new(&shape, whereabouts.transform(entity).unwrap_or_default(), &grid.mapping)))
+        let rule = positions.lineage(entity).find_map(|ancestor| rules.get(ancestor).ok())?;
+        Some((entity, rule, Lattice::new(&shape, positions.transform(entity)?, tilesets.offset(entity), &grid.mapping)))
     });
     let found: Vec<_> = found.collect();
     // Decoration has a say only where there is nothing else.
@@ -68,41 +79,44 @@ fn follow_tilemaps(
     let lattices = || {
         found.iter().filter(|(_, rule, _)| rule.gives_terrain() || !has_ground).filter_map(|(.., lattice)| lattice.ok())
     };
-    if !lattices().any(|lattice| lattice.lines_up_with(&grid.mapping))
-        && let Some(lowest) = lattices().min_by(|a, b| a.z.total_cmp(&b.z))
-    {
+    // Of two tilesets in one layer, the flatter is the ground.
+    let lower = |a: &Lattice, b: &Lattice| a.z.total_cmp(&b.z).then(a.shift.length().total_cmp(&b.shift.length()));
+    let lined_up = lattices().filter(|lattice| lattice.lines_up_with(&grid.mapping)).min_by(lower);
+    let ground = lined_up.or_else(|| lattices().min_by(lower));
+    if let Some(lowest) = ground.filter(|_| lined_up.is_none()) {
         grid.mapping = lowest.mapping;
     }
+    let ground_shift = ground.map_or(Vec2::ZERO, |ground| ground.shift);
 
-    let Layers { current, changed, .. } = &mut *layers;
+    let Tilemaps { current, changed, .. } = &mut *layers;
     let mut old = std::mem::take(current);
     for (entity, rule, lattice) in found {
-        let placement = lattice.and_then(|lattice| lattice.place(&grid.mapping));
-        complaints.note(entity, placement.map(drop).map_err(|why| format!("is not mirrored into the grid: {why}")));
+        let placement = lattice.and_then(|lattice| lattice.place(&grid.mapping, ground_shift));
+        warned.note(entity, placement.map(drop).map_err(|why| format!("is not mirrored into the grid: {why}")));
         let Ok(placement) = placement else { continue };
         let same = old.remove(&entity).filter(|layer| (layer.0, &layer.1) == (placement, rule));
         changed.extend(same.is_none().then_some(entity));
         current.insert(entity, same.unwrap_or_else(|| (placement, rule.clone())));
     }
     changed.extend(old.keys());
-    complaints.retain(|entity| tilemaps.contains(entity));
+    warned.retain(|entity| tilemaps.contains(entity));
 }
 
 type Tile = (Entity, &'static TilemapId, &'static TilePos, Option<&'static TileTextureIndex>, Option<&'static NavTile>);
 type Touched = Or<(Changed<TilemapId>, Changed<TilePos>, Changed<TileTextureIndex>, Changed<NavTile>)>;
 
 fn follow_tiles(
-    (mut grid, mut layers, mut stacks): (ResMut<NavGrid>, ResMut<Layers>, ResMut<Stacks>),
+    (mut grid, mut layers, mut stacks): (ResMut<NavGrid>, ResMut<Tilemaps>, ResMut<Stacks>),
     (tiles, touched): (Query<Tile>, Query<Tile, Touched>),
-    mut seen: Local<Revision>,
+    tilesets: Res<TiledTilesets>,
 ) {
-    let Layers { current, changed, stripped } = &mut *layers;
+    let Tilemaps { current, changed, stripped, grid: written } = &mut *layers;
     if current.is_empty() && changed.is_empty() {
         return;
     }
     let cover = |(_, tilemap, position, texture, own): ROQueryItem<Tile>| {
         let (placement, rule) = current.get(&tilemap.0)?;
-        let terrain = own.map(|own| own.0).or_else(|| rule.terrain(texture?.0))?;
+        let terrain = own.map(|own| own.0).or_else(|| rule.terrain(tilesets.tile(tilemap.0, texture?.0)))?;
         Some(Cover { tile: placement.tile(*position)?, z: placement.z, terrain })
     };
     stripped.drain(..).for_each(|entity| stacks.set(entity, tiles.get(entity).ok().and_then(cover)));
@@ -111,7 +125,8 @@ fn follow_tiles(
         changed.clear();
     }
     touched.iter().for_each(|tile| stacks.set(tile.0, cover(tile)));
-    if std::mem::replace(&mut *seen, grid.birth) != grid.birth {
+    if *written != grid.birth() {
+        *written = grid.birth();
         stacks.start_over();
     }
     if stacks.has_changes() {

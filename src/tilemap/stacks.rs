@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use crate::{
     grid::{
         NavGrid, TileSet, chunk_of,
-        coords::{cell, points, row_major},
+        coords::{CHUNK_TILES, cell, points, row_major},
         tiles_of,
     },
     hash::Map,
@@ -22,12 +22,12 @@ pub(super) struct Cover {
 }
 
 /// For each tile of a chunk, the entities on it, oldest first.
-type Page = [SmallVec<[Entity; 1]>; 1024];
+type ChunkStacks = [SmallVec<[Entity; 1]>; CHUNK_TILES];
 
 #[derive(Resource, Default)]
 pub(super) struct Stacks {
     covers: EntityHashMap<Cover>,
-    pages: Map<IVec2, Box<Page>>,
+    pages: Map<IVec2, Box<ChunkStacks>>,
     /// The tiles whose stacks have changed.
     changed: TileSet,
 }
@@ -63,7 +63,7 @@ impl Stacks {
         for (chunk, tiles) in changed {
             let (page, corner) = (&self.pages[&chunk], tiles_of(chunk).min);
             let area = tiles.tiles().fold(IRect::EMPTY, |area, offset| area.union_point(corner + offset));
-            let mut terrain = [Terrain::VOID; 1024];
+            let mut terrain = [Terrain::VOID; CHUNK_TILES];
             for tile in points(area) {
                 terrain[cell(tile)] =
                     if tiles.contains(tile) { self.top(&page[cell(tile)]) } else { grid.terrain(tile) };

@@ -48,7 +48,8 @@ fn an_agent_goes_straight_at_any_angle_and_arrives_once() {
         });
         assert!((ticks as f32) < line.length() * 7.5 + 20.0);
         game.run(100);
-        assert_eq!((game.heard(), game.tile(agent)), (&[Arrived { entity: agent, partial: false, queued: 0 }][..], to));
+        assert_eq!(game.told(|event: &Arrived| (event.entity, event.partial, event.queued)), [(agent, false, 0)]);
+        assert_eq!(game.tile(agent), to);
     }
 }
 
@@ -63,7 +64,11 @@ fn an_agent_takes_the_other_gap_then_fails_once_then_tries_again() {
         let tower = game.spawn((Obstacle::square(1), on_tile(100, 90)));
         send(&mut game, by, &[agent], center(60, 25));
         game.run(300);
-        assert_eq!(game.heard::<MoveFailed>(), [MoveFailed { entity: agent, reason: NoRoute::Unreachable }], "{by:?}");
+        assert_eq!(
+            game.told(|event: &MoveFailed| (event.entity, event.reason)),
+            [(agent, NoRoute::Unreachable)],
+            "{by:?}"
+        );
         assert_eq!(game.status(agent), AgentStatus::Unreachable(NoRoute::Unreachable));
         assert_eq!(game.world().resource::<PathRequests>().work() + game.world().resource::<FlowFields>().work(), 0);
         game.entity(tower).despawn();
@@ -104,6 +109,37 @@ fn no_speed_or_frame_time_takes_an_agent_through_a_wall() {
         game.set_tick(Duration::from_millis(millis));
         game.arrive(&[agent], 4000);
         assert_eq!(game.tile(agent), ivec2(105, 50));
+
+        // A whole walk may fit in a tick, so only a wall with no gap shows that none is jumped.
+        game.grid_mut().fill_blocked(IRect::new(100, 0, 100, 99), true);
+        send(&mut game, by, &[agent], center(101, 50));
+        for _ in 0..400 {
+            game.entity(agent).get_mut::<AgentMotion>().unwrap().knock_back(vec2(-speed, 0.0));
+            game.update();
+            assert!(game.tile(agent).x > 100, "{by:?} {speed}");
+        }
+    }
+}
+
+#[test]
+fn an_agent_that_is_built_over_leaves_by_no_other_wall() {
+    // The room's half width, the agent's tile, the obstacle's tiles, and whether that leaves any of the room open.
+    let cases = [
+        (2, 2, IRect::new(0, 0, 2, 2), true),
+        (2, 0, IRect::new(-2, -2, 2, 2), false),
+        (5, 4, IRect::new(-4, -5, 5, 5), true),
+    ];
+    for (by, (half, start, built, has_exit)) in BOTH.into_iter().flat_map(|by| cases.map(|case| (by, case))) {
+        let (mut grid, room) = (NavGrid::default(), IRect::new(-half, -half, half, half));
+        grid.fill(room.inflate(40), Terrain::LAND);
+        grid.fill_blocked_with(room.inflate(1), |tile| !room.contains(tile));
+        let (mut game, agent) = walker(grid, by, default(), IVec2::splat(start), ivec2(30, 0));
+        game.spawn(Obstacle::tiles(built));
+        for _ in 0..200 {
+            game.update();
+            assert!(room.contains(game.tile(agent)), "{by:?} {built:?}: out at {}", game.tile(agent));
+        }
+        assert_eq!(game.grid().is_open(ONE, game.tile(agent)), has_exit, "{by:?} {built:?}");
     }
 }
 
@@ -253,8 +289,8 @@ fn a_link_is_reported_and_taken_by_the_plugin_or_by_the_game() {
         }
         game.arrive(&[agent], 300);
         assert_eq!(
-            (game.heard(), game.heard::<MoveFailed>()),
-            (&[LinkReached { entity: agent, link, to: center(505, 5) }][..], &[][..]),
+            (game.told(|event: &LinkReached| (event.entity, event.link, event.to)), game.heard::<MoveFailed>()),
+            (vec![(agent, link, center(505, 5))], &[][..]),
             "{by:?}"
         );
     }
@@ -270,7 +306,7 @@ fn a_breaker_stops_at_a_wall_until_the_game_removes_it_and_a_gate_lets_its_own_t
         let friend = game.spawn((Agent { profile: guard, ..default() }, on_tile(2, 7), MoveTo::point(center(38, 7))));
         game.arrive(&[friend], 400);
         assert_eq!((game.status(agent), game.tile(agent).x), (AgentStatus::Obstructed(wall), 19), "{by:?}");
-        assert_eq!(game.heard::<Obstructed>(), [Obstructed { entity: agent, obstacle: wall }]);
+        assert_eq!(game.told(|event: &Obstructed| (event.entity, event.obstacle)), [(agent, wall)]);
         game.entity(wall).despawn();
         game.arrive(&[agent], 300);
     }

@@ -40,3 +40,14 @@ fn another_grid_is_not_mistaken_for_the_old_one() {
     components.repair(&parted);
     assert_eq!(components.in_chunk(&parted, ONE, IVec2::ZERO).len(), 2);
 }
+
+#[test]
+fn a_new_grid_may_get_its_profiles_late() {
+    let mut components = ChunkComponents::default();
+    for _ in 0..2 {
+        let mut grid = plain(64, 32);
+        components.repair(&grid);
+        let mover = grid.add_profile(default()).into();
+        assert!(components.terrain_connects(&grid, mover, IVec2::ZERO, ivec2(63, 0)));
+    }
+}

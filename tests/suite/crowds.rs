@@ -337,13 +337,17 @@ fn any_number_of_threads_gives_the_same_positions() {
         (pool.task_pool_options.compute.min_threads, pool.task_pool_options.compute.max_threads) =
             (threads.parse().unwrap(), threads.parse().unwrap());
         let mut game = Game::with(crate::requests::two_gaps(), StampedePlugins::new(FixedUpdate), pool);
-        game.settings().search_budget = 20_000;
+        // Rounds of under 30,000 units stay on one thread, so these searches are made long.
+        let options = SearchOptions { method: Method::A_STAR, ..default() };
+        (0..40)
+            .for_each(|y| _ = game.spawn(PathRequest { options, ..PathRequest::new(center(5, 50), center(190, y)) }));
         let agents = block(&mut game, IRect::new(40, 0, 99, 49));
         send(&mut game, By::Field, &agents[..2500], center(150, 30));
         agents[2500..].chunks(5).zip(0..).for_each(|(group, y)| send(&mut game, By::Path, group, center(120, y)));
         for tick in 0..150 {
             game.grid_mut().set_blocked(ivec2(100, 40), tick % 40 < 20);
             game.update();
+            assert!(tick != 2 || game.world().resource::<PathRequests>().work() > 100_000);
         }
         return println!("outcome: {:?} {:?}", places(&game, &agents), game.heard::<PathFound>());
     }

@@ -69,18 +69,96 @@ fn a_field_is_read_without_steering_and_idles_when_nobody_asks() {
 
 #[test]
 fn memory_stays_under_its_cap() {
-    let mut game = Game::new(plain(1024, 1024));
-    game.settings().flow_memory = 1 << 20;
-    for n in 0..6 {
-        let goal = game.spawn((FlowGoal::default(), on_tile(1000, n * 170)));
-        let agent = game.spawn((on_tile(5, 500), FollowFlow(goal)));
-        game.run_until(150, |game| game.status(agent) == AgentStatus::Moving);
-        game.entity(agent).despawn();
-        assert!(fields(&game).memory() <= 1 << 20);
-    }
-    game.spawn((FlowGoal { area: Some(Rect::new(0.0, 0.0, 1023.0, 1023.0)), ..default() }, on_tile(5, 5)));
+    const CAP: usize = 4 << 20;
+    let mut game = Game::new(plain(2048, 2048)).on_this_thread();
+    game.settings().flow_memory = CAP;
+    game.world_mut()
+        .resource_scope(|world, mut components: Mut<ChunkComponents>| components.prepare(world.resource(), ONE));
+    // With one field at work at a time, all of it is done on this thread, and counted.
+    let heap = allocation_counter::measure(|| {
+        for n in 0..12 {
+            let goal = game.spawn((FlowGoal::default(), on_tile(2000, n * 170)));
+            let agent = game.spawn((on_tile(5, 1000), FollowFlow(goal)));
+            game.run_until(150, |game| game.status(agent) == AgentStatus::Moving);
+            game.entity(agent).despawn();
+            game.run(70);
+        }
+        game.spawn((FlowGoal { area: Some(Rect::new(0.0, 0.0, 2047.0, 2047.0)), ..default() }, on_tile(5, 5)));
+        game.run(25);
+    });
+    // Without the cap these fields take 28 MB.
+    assert!((CAP / 2..CAP * 3 / 2).contains(&(heap.bytes_max as usize)), "{heap:?}");
+    assert!(fields(&game).memory() <= CAP);
+}
+
+#[test]
+fn a_field_that_has_idled_leads_nobody_to_where_its_goal_was() {
+    let mut game = Game::new(plain(100, 40));
+    let goal = game.spawn((FlowGoal::default(), on_tile(20, 20)));
+    let agent = game.spawn((FollowFlow(goal), on_tile(10, 20)));
+    game.arrive(&[agent], 300);
+    game.entity(agent).remove::<FollowFlow>();
     game.run(100);
-    assert!((1 << 19..=1 << 20).contains(&fields(&game).memory()));
+    game.entity(goal).insert(on_tile(80, 20));
+    game.entity(agent).insert(FollowFlow(goal));
+    game.settings().flow_budget = 100;
+    game.arrive(&[agent], 900);
+    assert_eq!(game.tile(agent), ivec2(80, 20));
+}
+
+#[test]
+fn a_field_with_no_app_finds_the_way_that_an_edit_opens() {
+    for partial in [false, true] {
+        let (mut grid, components, start) = (plain(600, 600), ChunkComponents::default(), ivec2(5, 10));
+        grid.fill(IRect::new(28, 0, 31, 599), Terrain::WATER);
+        let mut field = FlowField::default();
+        field.set_goal(ivec2(55, 10));
+        field.set_partial(partial);
+        field.want(start);
+        let mut distance_after = |bridge: Option<i32>| {
+            bridge.inspect(|y| grid.fill(IRect::new(28, *y, 31, *y), Terrain::LAND));
+            assert!(field.advance(&grid, &components, &mut Budget::unlimited()));
+            field.distance(start)
+        };
+        assert_eq!(distance_after(None), partial.then_some(22.0));
+        assert!(distance_after(Some(590)).unwrap() > 1160.0);
+        assert_eq!(distance_after(Some(10)), Some(50.0));
+    }
+}
+
+#[test]
+fn the_nearest_of_no_targets_is_nowhere() {
+    let mut game = Game::new(plain(40, 40));
+    let goal = game.spawn(FlowGoal::at(Destination::nearest(Vec::<Entity>::new())));
+    let agent = game.spawn((FollowFlow(goal), on_tile(20, 20)));
+    game.run(60);
+    assert_eq!((game.status(agent), game.tile(agent)), (AgentStatus::Unreachable(NoRoute::GoalGone), ivec2(20, 20)));
+}
+
+#[test]
+fn one_who_is_trapped_in_a_pit_lures_nobody_into_it() {
+    let mut grid = plain(60, 10);
+    grid.fill(IRect::new(20, 20, 24, 24), Terrain::LAND);
+    grid.add_link(Link::one_way(ivec2(10, 5), ivec2(22, 22), 1.0)).unwrap();
+    let mut game = Game::new(grid);
+    let goal = game.spawn(FlowGoal { partial: true, ..FlowGoal::at(center(58, 5)) });
+    let agents = [on_tile(5, 5), on_tile(21, 23)].map(|place| game.spawn((place, FollowFlow(goal))));
+    game.arrive(&agents, 900);
+    assert_eq!(agents.map(|agent| game.tile(agent)), [ivec2(58, 5), ivec2(24, 20)]);
+}
+
+#[test]
+fn a_goal_lists_its_followers_and_fails_them_when_it_is_despawned() {
+    let mut game = Game::new(plain(60, 10));
+    let goal = game.spawn(FlowGoal::at(center(58, 5)));
+    let [stays, leaves] = [2, 7].map(|y| game.spawn((on_tile(5, y), FollowFlow(goal))));
+    game.run(10);
+    game.entity(leaves).remove::<FollowFlow>();
+    assert_eq!(game.get::<FlowFollowers>(goal).iter().collect::<Vec<_>>(), [stays]);
+    game.entity(goal).despawn();
+    game.run(40);
+    assert_eq!(game.told(|event: &MoveFailed| (event.entity, event.reason)), [(stays, NoRoute::GoalGone)]);
+    assert_eq!(game.status(leaves), AgentStatus::Idle);
 }
 
 #[test]

@@ -32,6 +32,37 @@ fn edits_past_the_limits_change_nothing() {
 }
 
 #[test]
+fn an_obstacle_stays_when_its_move_is_refused() {
+    let (mut grid, old) = (plain(16, 16), IRect::new(4, 4, 5, 5));
+    grid.set_obstacle(Entity::PLACEHOLDER, old, default());
+    grid.set_obstacle(Entity::PLACEHOLDER, IRect { min: old.max, max: old.min }, default());
+    assert_eq!((grid.footprint(Entity::PLACEHOLDER), grid.is_open(ONE, old.min)), (Some(old), false));
+}
+
+#[test]
+fn the_largest_edit_may_lie_anywhere() {
+    for (side, made) in [(32_768, true), (32_769, false)] {
+        let mut grid = plain(16, 16);
+        grid.set_blocked(IVec2::ONE, true);
+        grid.fill_blocked(IRect::new(1, 1, side, side), false);
+        assert_eq!(grid.is_open(ONE, IVec2::ONE), made);
+    }
+}
+
+#[test]
+fn links_and_profiles_are_listed() {
+    let (mut grid, link) = (NavGrid::default(), Link::one_way(IVec2::ZERO, IVec2::ONE, 2.0));
+    let [gone, kept] = [(); 2].map(|()| grid.add_link(link).unwrap());
+    grid.remove_link(gone);
+    let boat = grid.add_profile(Profile::closed());
+    assert_eq!(grid.links().collect::<Vec<_>>(), [(kept, link)]);
+    assert_eq!(
+        grid.profiles().collect::<Vec<_>>(),
+        [(ProfileId::DEFAULT, &Profile::default()), (boat, &Profile::closed())]
+    );
+}
+
+#[test]
 fn obstacles_overlap_follow_their_entities_and_free_their_tiles() {
     let mut game = Game::new(plain(64, 64));
     let closed = |game: &Game| {

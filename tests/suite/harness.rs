@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroU32, time::Duration};
 
-use bevy::{prelude::*, time::TimeUpdateStrategy};
+use bevy::{ecs::schedule::SingleThreadedExecutor, prelude::*, time::TimeUpdateStrategy};
 use bevy_stampede::prelude::*;
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
@@ -94,6 +94,17 @@ impl Game {
 
     pub fn heard<E: Event>(&self) -> &[E] {
         &self.world().resource::<Heard<E>>().0
+    }
+
+    /// What `pick` takes from each event of a type.
+    pub fn told<E: Event, T>(&self, pick: impl Fn(&E) -> T) -> Vec<T> {
+        self.heard().iter().map(pick).collect()
+    }
+
+    /// Runs every system on the test's own thread, whose log and allocations are kept apart.
+    pub fn on_this_thread(mut self) -> Self {
+        self.edit_schedule(PostUpdate, |schedule| _ = schedule.set_executor(SingleThreadedExecutor::new()));
+        self
     }
 
     pub fn take_heard<E: Event>(&mut self) -> Vec<E> {

@@ -44,6 +44,7 @@ fn direct_sum(falloff: Falloff, sources: &[Source], tile: IVec2) -> (f64, f64) {
                 Falloff::InverseSquare { softening } => 1.0 / (squared + f64::from(softening)),
                 Falloff::Inverse { softening } => 1.0 / (squared + f64::from(softening)).sqrt(),
                 Falloff::Range => (1.0 - squared / f64::from(range).powi(2)).max(0.0),
+                _ => unreachable!(),
             };
         // At the very edge of a range, the last digits of a position decide.
         let edge = if falloff == Falloff::Range && squared < f64::from(range + 0.01).powi(2) {

@@ -1,11 +1,14 @@
 //! Entities that are pooled, orders that come and go, and grids that do.
 
+use std::time::Duration;
+
 use bevy::{
     ecs::{
         entity_disabling::Disabled,
         schedule::{LogLevel, ScheduleBuildSettings},
     },
     prelude::*,
+    time::TimeUpdateStrategy,
 };
 use bevy_stampede::prelude::*;
 
@@ -155,4 +158,59 @@ fn no_two_systems_race() {
         schedule.add_systems(|_: ResMut<NavGrid>| ());
         assert!(schedule.initialize(world).is_err());
     });
+}
+
+#[test]
+fn events_come_as_messages_too_and_none_for_an_entity_that_is_gone() {
+    for (despawns, expected) in [(false, 2), (true, 1)] {
+        let mut game = Game::new(plain(20, 30));
+        let agents = [2, 20].map(|y| game.spawn((on_tile(2, y), MoveTo::point(center(10, y)))));
+        game.add_observer(move |_: On<Arrived>, mut commands: Commands| {
+            agents.iter().filter(|_| despawns).for_each(|agent| commands.entity(*agent).try_despawn());
+        });
+        game.update();
+        assert_eq!(game.world().resource::<Messages<PathFound>>().len(), 2);
+        game.run_until(300, |game| !game.heard::<Arrived>().is_empty());
+        let messages: Vec<_> = game.world_mut().resource_mut::<Messages<Arrived>>().drain().collect();
+        assert_eq!((messages.len(), &messages[..]), (expected, game.heard()));
+    }
+}
+
+#[test]
+fn any_plugin_can_be_left_out() {
+    use bevy_stampede::{components::*, flow::*, grid::*, influence::*, requests::*, steering::*};
+    /// Which of an agent on a path and one on a field get anywhere.
+    fn without<P: Plugin>() -> [bool; 2] {
+        let mut app = App::new();
+        app.add_plugins((MinimalPlugins, StampedePlugins::default().build().disable::<P>()));
+        app.insert_resource(plain(20, 9))
+            .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_millis(50)));
+        let goal = app.world_mut().spawn((FlowGoal::default(), InfluenceSource::new(1.0), on_tile(15, 4))).id();
+        let on_path = app.world_mut().spawn((MoveTo::entity(goal), on_tile(1, 1))).id();
+        let on_field = app.world_mut().spawn((FollowFlow(goal), on_tile(1, 7))).id();
+        (0..40).for_each(|_| app.update());
+        [on_path, on_field].map(|agent| app.world().get::<Transform>(agent).unwrap().translation.x > 10.0)
+    }
+    assert_eq!([without::<GridPlugin>(), without::<ComponentsPlugin>(), without::<InfluencePlugin>()], [[true; 2]; 3]);
+    assert_eq!(without::<RequestsPlugin>(), [false, true]);
+    assert_eq!(without::<FlowPlugin>(), [true, false]);
+    assert_eq!(without::<SteeringPlugin>(), [false, false]);
+}
+
+#[test]
+fn a_field_idles_after_the_same_time_at_any_tick_rate() {
+    for rate in [10, 240] {
+        let mut game = Game::new(plain(64, 64));
+        game.set_tick(Duration::from_secs(1) / rate);
+        let goal = game.spawn((FlowGoal::default(), on_tile(1, 1)));
+        game.update();
+        game.world_mut().resource_mut::<FlowFields>().want(goal, center(60, 60));
+        let mut x = 1;
+        let ticks = game.run_until(2 * rate, |game| {
+            x ^= 2;
+            game.entity(goal).insert(on_tile(x, 1));
+            game.world().resource::<FlowFields>().work() == 0
+        });
+        assert!((rate..rate + 5).contains(&ticks), "{ticks} at {rate}");
+    }
 }

@@ -10,13 +10,18 @@ mod hostile;
 mod influence;
 mod lifecycle;
 mod maps;
+mod mirror;
 mod model;
 mod properties;
 mod reflection;
 mod requests;
 mod routes;
+#[cfg(feature = "test_scenes")]
+mod scenes;
 mod soak;
 mod spaces;
+#[cfg(feature = "demo_tiled")]
+mod tiled;
 #[cfg(feature = "tilemap")]
 mod tilemap;
 mod warnings;

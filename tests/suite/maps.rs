@@ -10,7 +10,7 @@ use rand::RngExt;
 use crate::harness::{dice, rounds};
 
 const MAP: &str = "type octile\nheight 2\nwidth 3\nmap\n.G@\nSTW\n";
-const FIXED: &str = "version 1\n0\tmy maps/a b.map\t3\t2\t0\t0\t1\t0\t1\n1\ta.map\t3\t2\t0\t0\t2\t1\t0\n";
+const FIXED: &str = "version 1\n0\tmy maps/a b.map\t3\t2\t0\t0\t1\t0\t1\n1\tmy maps/a b.map\t3\t2\t0\t0\t2\t1\t0\n";
 const PATCHES: &str = "type patch\npatches 1\npatch 0\nheight 1\nwidth 2\nmap\n@.\n";
 const CHANGING: &str =
     "version 2\nheight 2\nwidth 3\ncost 1 octile\npatch a.patch\ncommands\nP 0 0 1 1\nQ 0 0 0 2 1 -1\n";
@@ -65,7 +65,32 @@ fn a_broken_file_is_refused_with_its_line_and_cause() {
     assert_eq!(changing("P 0 0", "P 0 7"), "line 7: there is no patch 7");
     assert_eq!(changing("1 1\n", "2 1\n"), "line 7: patch 0 at [2, 1] sticks out of the map");
     assert_eq!(changing("0 2 1", "0 3 1"), "line 8: [3, 1] lies outside the map of 3×2 tiles");
+    assert_eq!(changing("1 -1", "1 NaN"), "line 8: the length should be a finite number, not NaN");
+    assert_eq!(
+        changing("1 octile", "1 anyangle"),
+        "line 4: `cost` gives a number and so many kinds, one of them `octile`"
+    );
+    assert_eq!(map("octile", "hex"), "line 1: the type should be `octile`, not \"hex\"");
+    let with_line = |line: &str| scenario(&format!("{FIXED}{line}")).unwrap_err().to_string();
+    assert_eq!(
+        with_line("0 c.map 3 2 0 0 1 0 1"),
+        "line 4: this query is for \"c.map\", but the first is for \"my maps/a b.map\""
+    );
+    assert_eq!(with_line("0 my maps/a b.map 4 2 0 0 1 0 1"), "line 4: this query is for a map of 4×2 tiles, not 3×2");
     assert!(LetterMap::read("no/such.map").unwrap_err().to_string().starts_with("no/such.map: "));
+}
+
+#[test]
+fn a_scenario_may_give_two_lengths_and_keep_its_patches_in_a_folder() {
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("scenario");
+    std::fs::create_dir_all(folder.join("sub")).unwrap();
+    let text =
+        CHANGING.replace("1 octile", "2 anyangle octile").replace("a.patch", "sub/a.patch").replace("-1", "2.2 2.4");
+    for (name, text) in [("a.scen", &text[..]), ("sub/a.patch", PATCHES), ("a.patch", "not these")] {
+        std::fs::write(folder.join(name), text).unwrap();
+    }
+    let query = ScenarioStep::Query { start: IVec2::ZERO, goal: ivec2(2, 1), length: Some(2.4) };
+    assert_eq!(Scenario::read(folder.join("a.scen")).unwrap().steps[1], query);
 }
 
 #[test]

@@ -23,6 +23,9 @@ const METHODS: [Method; 7] = [
     Method { stride: Stride::Jumps, heuristic: Heuristic::StraightLine(3.0) },
 ];
 
+/// The most that a guided route may cost, as a multiple of the optimum.
+const WORST_GUIDED: f64 = 2.0;
+
 /// Runs a check on many worlds, several times each with edits between.
 fn on_changing_worlds(worlds: u64, mut check: impl FnMut(&mut Model, &mut NavGrid, &mut ChunkComponents)) {
     for seed in 0..rounds(worlds) {
@@ -99,7 +102,11 @@ fn every_method_finds_legal_routes_where_there_are_any_and_the_optimal_ones_are_
             );
             assert_same_cost(route.cost.into(), oracle.walk(&route));
             match method.heuristic {
-                Heuristic::Abstract if optimum > 32.0 => {}
+                Heuristic::Abstract if optimum > 32.0 => assert!(
+                    f64::from(route.cost) <= WORST_GUIDED * optimum,
+                    "{method:?} {query:?}: {} for {optimum}",
+                    route.cost
+                ),
                 Heuristic::StraightLine(3.0) => assert!(f64::from(route.cost) <= 3.0 * optimum + 1e-3),
                 _ => assert_same_cost(route.cost.into(), optimum),
             }

@@ -28,10 +28,8 @@ fn a_request_is_answered_by_a_component_and_an_event() {
     game.update();
     assert_eq!(game.get::<Path>(near).waypoints, [center(0, 0), center(2, 0)]);
     assert_eq!(game.get::<PathFailure>(far).reason, NoRoute::Unreachable);
-    assert_eq!(
-        (game.heard(), game.heard()),
-        (&[PathFound { entity: near }][..], &[PathFailed { entity: far, reason: NoRoute::Unreachable }][..])
-    );
+    assert_eq!(game.told(|event: &PathFound| event.entity), [near]);
+    assert_eq!(game.told(|event: &PathFailed| (event.entity, event.reason)), [(far, NoRoute::Unreachable)]);
     assert!(!game.has::<PathRequest>(near) && game.world().resource::<PathRequests>().is_empty());
 
     game.entity(near).insert(PathRequest::new(center(0, 0), center(3, 0)));
@@ -72,7 +70,7 @@ fn a_cancelled_request_is_never_answered() {
     game.entity(replaced).insert(PathRequest::new(center(5, 5), center(150, 5)));
     game.entity(despawned).despawn();
     game.run(500);
-    assert_eq!((game.heard(), game.heard::<PathFailed>()), (&[PathFound { entity: replaced }][..], &[][..]));
+    assert_eq!((game.told(|event: &PathFound| event.entity), game.heard::<PathFailed>()), (vec![replaced], &[][..]));
     assert_eq!(game.get::<Path>(replaced).waypoints.last(), Some(&center(150, 5)));
     assert!(!game.has::<Path>(cancelled));
 }

@@ -101,11 +101,11 @@ fn no_way_of_editing_is_missed() {
         },
         |grid, tile, closed| {
             grid.set(tile, Terrain::LAND);
-            grid.set_obstacle(
-                Entity::PLACEHOLDER,
-                IRect { min: tile, max: tile - i32::from(!closed) },
-                Passage::default(),
-            );
+            if closed {
+                grid.set_obstacle(Entity::PLACEHOLDER, IRect { min: tile, max: tile }, Passage::default());
+            } else {
+                grid.remove_obstacle(Entity::PLACEHOLDER);
+            }
         },
     ];
     for (edit, wall, origin) in
@@ -307,6 +307,24 @@ fn a_cap_on_work_gives_up_or_settles_for_less() {
     assert_eq!(cost(&grid, query.clone()), Err(NoRoute::GaveUp));
     let route = find(&grid, query.partial()).unwrap();
     assert!(route.partial && (20..1000).contains(&route.waypoints.last().unwrap().x), "{route:?}");
+}
+
+#[test]
+fn a_capped_partial_route_is_open_whenever_the_flood_came() {
+    let (mut query, mut paused) =
+        (RouteQuery::new(ivec2(2, 4), ivec2(397, 4)).with_method(Method::A_STAR).partial(), 0);
+    query.options.max_work = Some(500);
+    for pause in (1..500).step_by(7) {
+        let (mut grid, components, mut search) = (plain(400, 8), ChunkComponents::default(), Search::default());
+        search.start(query.clone());
+        if search.advance(&grid, &components, &mut Budget::new(pause)).is_none() {
+            paused += 1;
+            grid.fill(IRect::new(6, 0, 399, 7), Terrain::WATER);
+            let route = search.advance(&grid, &components, &mut Budget::unlimited()).unwrap().unwrap_or_default();
+            assert!(route.tiles().all(|tile| grid.is_open(ONE, tile)), "{pause}: {route:?}");
+        }
+    }
+    assert!(paused > 50);
 }
 
 #[test]

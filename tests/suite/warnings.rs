@@ -3,7 +3,6 @@
 use std::{cell::RefCell, io, sync::Once};
 
 use bevy::{
-    ecs::schedule::SingleThreadedExecutor,
     log::{Level, tracing_subscriber},
     prelude::*,
 };
@@ -29,11 +28,11 @@ impl io::Write for ThreadLog {
 }
 
 /// The warnings that a game gives while it is played.
-pub fn warnings(mut game: Game, play: impl FnOnce(&mut Game)) -> Vec<String> {
+pub fn warnings(game: Game, play: impl FnOnce(&mut Game)) -> Vec<String> {
     // A subscriber for one thread would miss warnings that another thread has found nobody to hear.
     static SUBSCRIBE: Once = Once::new();
     SUBSCRIBE.call_once(|| tracing_subscriber::fmt().with_max_level(Level::WARN).with_writer(|| ThreadLog).init());
-    game.edit_schedule(PostUpdate, |schedule| _ = schedule.set_executor(SingleThreadedExecutor::new()));
+    let mut game = game.on_this_thread();
     LOG.take();
     play(&mut game);
     String::from_utf8_lossy(&LOG.take()).lines().map(String::from).collect()
@@ -64,6 +63,23 @@ fn each_bad_entity_is_named_once_with_its_fault() {
             "{warnings:#?}"
         );
     }
+}
+
+#[test]
+fn a_setting_that_would_be_ignored_is_named_once() {
+    let warnings = warnings(Game::new(plain(9, 9)), |game| {
+        for _ in 0..3 {
+            game.spawn((MoveTo::point(center(5, 5)), KeepDistance::FLEE));
+            game.spawn(InfluenceSource { range: 5.0, ..InfluenceSource::new(1.0) });
+            game.spawn((Agent { radius: 0.9, ..default() }, PathRequest::new(center(1, 1), center(5, 5))));
+            game.run(5);
+        }
+    });
+    assert_eq!(warnings.len(), 3, "{warnings:#?}");
+    for hint in ["MoveTo::within", "Falloff::Range", "PathRequest::mover"] {
+        assert!(warnings.iter().any(|line| line.contains(hint)), "{warnings:#?}");
+    }
+    assert_eq!(Caution::default(), Caution::new(1.0));
 }
 
 #[test]

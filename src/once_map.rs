@@ -1,18 +1,18 @@
-//! A list that grows through a shared reference, for caches that readers fill.
+//! A small map that grows through a shared reference, for caches that readers fill.
 
 use std::sync::OnceLock;
 
 /// Items by key, each made when it is first asked for. Reading one takes no lock.
-pub(crate) struct Shelf<K, V>(OnceLock<Box<(K, V, Self)>>);
+pub(crate) struct OnceMap<K, V>(OnceLock<Box<(K, V, Self)>>);
 
-impl<K, V> Default for Shelf<K, V> {
+impl<K, V> Default for OnceMap<K, V> {
     fn default() -> Self {
         Self(OnceLock::new())
     }
 }
 
 /// Dropped by recursion, a long list would overflow the stack.
-impl<K, V> Drop for Shelf<K, V> {
+impl<K, V> Drop for OnceMap<K, V> {
     fn drop(&mut self) {
         while let Some(mut first) = self.0.take() {
             self.0 = std::mem::take(&mut first.2.0);
@@ -20,15 +20,15 @@ impl<K, V> Drop for Shelf<K, V> {
     }
 }
 
-impl<K: Copy + PartialEq, V> Shelf<K, V> {
+impl<K: Copy + PartialEq, V> OnceMap<K, V> {
     pub fn get_or_make(&self, key: K, make: impl Fn() -> V) -> &V {
-        let mut shelf = self;
+        let mut link = self;
         loop {
-            let (found, value, rest) = &**shelf.0.get_or_init(|| Box::new((key, make(), Self::default())));
+            let (found, value, rest) = &**link.0.get_or_init(|| Box::new((key, make(), Self::default())));
             if *found == key {
                 return value;
             }
-            shelf = rest;
+            link = rest;
         }
     }
 

@@ -6,26 +6,26 @@ use bevy::prelude::*;
 
 use super::{
     AgentStatus,
+    batch::Walker,
     body::Body,
-    contact::Contact,
     events::Report,
     follow::Next,
+    separation::Contact,
     step::Stage,
     stride::{Plan, Slice, within},
-    troop::Walker,
     walls::Walls,
 };
 use crate::{
     grid::{
-        Exceptions, Ground, NavGrid, Patches, chunk_of,
+        Ground, NavGrid, OverriddenBoards, Overrides, chunk_of,
         coords::{grown, single},
-        floor, tiles_of,
+        floor, tiles_of, walk,
     },
     rules::{Dirs, Mover},
-    search::{NoRoute, footholds},
+    search::NoRoute,
 };
 
-/// About how many tiles an agent in the open goes on without thinking.
+/// About how many tiles an agent in the open goes on without deciding.
 const LEEWAY: f32 = 2.9;
 /// With others so much [in its way](Contact::ahead), an agent looks for room to pass.
 const HINDERED: f32 = 0.1;
@@ -35,7 +35,7 @@ const SEEK_ROOM: i8 = 35;
 /// An agent that is not going anywhere, or only keeps its distance, weighs this part of its mass, and so gives way.
 const IDLE_MASS: f32 = 0.25;
 
-/// What comes of thinking. Points are in tiles.
+/// What comes of deciding. Points are in tiles.
 pub(super) enum Outcome {
     /// There is a new [`Plan`] to carry out.
     Planned,
@@ -46,7 +46,7 @@ pub(super) enum Outcome {
     Invalid,
 }
 
-pub(super) struct Thought<'a, 'w> {
+pub(super) struct Decision<'a, 'w> {
     pub stage: &'a Stage<'a>,
     pub walker: &'a mut Walker<'w>,
     pub ground: Ground<'a>,
@@ -58,34 +58,37 @@ pub(super) struct Thought<'a, 'w> {
 
 /// Renews the plan and the status of an agent at `at`.
 #[inline(always)]
-pub(super) fn think(stage: &Stage, walker: &mut Walker, at: Vec2, contact: Contact, slice: Slice) -> Outcome {
+pub(super) fn decide(stage: &Stage, walker: &mut Walker, at: Vec2, contact: Contact, slice: Slice) -> Outcome {
     if !(at.x.abs() < 1e9 && at.y.abs() < 1e9 && walker.agent.is_sound()) {
         return refuse(walker);
     }
     let mover = Mover { profile: walker.agent.profile, size: walker.plan.size };
-    let (mut ground, mut patches) = (stage.grid.solid_ground(mover), None);
+    let (mut ground, mut overridden) = (stage.grid.solid_ground(mover), None);
     let own = walker.is_obstacle.then_some(walker.entity);
     let ignore = walker.path.as_ref().map_or(own, |(order, _)| order.options_for(own).ignore);
     if ignore.is_some() {
-        let patches: &mut Patches = patches.insert(Patches::default());
-        patches.reset(ground, Exceptions { ignore, closed: None });
-        ground = ground.patched(patches);
+        let overridden: &mut OverriddenBoards = overridden.insert(OverriddenBoards::default());
+        overridden.reset(ground, Overrides { ignore, closed: None });
+        ground = ground.with_overrides(overridden);
     }
-    let mut thought = Thought { stage, status: *walker.status, walker, ground, mover, contact, at };
-    let (outcome, status) = (thought.run(slice), thought.status);
-    let order_known = thought.walker.path.as_ref().is_none_or(|(_, course)| !course.order_unseen);
-    if order_known && std::mem::take(&mut thought.walker.mind.reordered) && status == *thought.walker.status {
-        thought.report_outcome();
+    let mut decision = Decision { stage, status: *walker.status, walker, ground, mover, contact, at };
+    let (outcome, status) = (decision.run(slice), decision.status);
+    let order_known = decision.walker.path.as_ref().is_none_or(|(_, course)| !course.order_unseen);
+    if order_known && std::mem::take(&mut decision.walker.state.reordered) && status == *decision.walker.status {
+        decision.report_outcome();
     }
-    if std::mem::replace(walker.status, status) != status || status == AgentStatus::Waiting {
-        stage.note_unrest();
+    if *walker.status != status || status == AgentStatus::Waiting {
+        stage.stay_awake();
     }
-    let (agent, plan, mind) = (walker.agent, &mut *walker.plan, &*walker.mind);
+    *walker.status = status;
+    let (agent, plan, state) = (walker.agent, &mut *walker.plan, &*walker.state);
     // Those that arrived where a goal used to be are not the crowd at it.
-    let party = mind.party.wrapping_add(if walker.follow.is_some() { mind.goal_moves << 1 } else { 0 });
-    // Rows take turns, so that a crowd that was spawned at once does not think all at once.
+    let arrival_group =
+        state.arrival_group.wrapping_add(if walker.follow.is_some() { state.goal_moves << 1 } else { 0 });
+    // Rows take turns, so that a crowd that was spawned at once does not decide all at once.
     let turn = (plan.walls.tile().y as u32).wrapping_sub(stage.tick) & (stage.period - 1);
-    (plan.expires, plan.active) = (stage.tick.wrapping_add(stage.period + turn), status.is_active());
+    plan.expires = stage.tick.wrapping_add(stage.period + turn);
+    plan.active = status.is_active();
     *walker.body = Body {
         at,
         radius: within(plan.radius, 1e-3, 1e3),
@@ -94,7 +97,8 @@ pub(super) fn think(stage: &Stage, walker: &mut Walker, at: Vec2, contact: Conta
         avoids: agent.avoids,
         facing: plan.facing,
         // One that keeps its distance is not at the goal, and must not be taken for the crowd there.
-        party: party | u32::from(party != 0 && status == AgentStatus::Arrived && walker.keep.is_none()),
+        arrival_group: arrival_group
+            | u32::from(arrival_group != 0 && status == AgentStatus::Arrived && walker.keep.is_none()),
         number: walker.body.number,
     };
     outcome
@@ -107,7 +111,8 @@ fn span(tiles: IRect) -> Rect {
 
 #[cold]
 fn refuse(walker: &mut Walker) -> Outcome {
-    if std::mem::replace(walker.status, AgentStatus::Invalid) != AgentStatus::Invalid {
+    if *walker.status != AgentStatus::Invalid {
+        *walker.status = AgentStatus::Invalid;
         warn!(
             "agent {} stands still: its position is not finite, or a number is out of range in {:?}",
             walker.entity, walker.agent
@@ -118,13 +123,14 @@ fn refuse(walker: &mut Walker) -> Outcome {
     Outcome::Invalid
 }
 
-impl Thought<'_, '_> {
+impl Decision<'_, '_> {
     #[inline]
     fn run(&mut self, slice: Slice) -> Outcome {
-        let (agent, mind, old) = (self.walker.agent, &mut *self.walker.mind, *self.walker.plan);
+        let (agent, state, old) = (self.walker.agent, &mut *self.walker.state, *self.walker.plan);
         let tile = floor(self.at).clamp(NavGrid::BOUNDS.min - 64, NavGrid::BOUNDS.max + 64);
-        (mind.slot, self.walker.plan.steady) = (self.ground.slot_near(mind.slot, tile), false);
-        let board = self.ground.board(mind.slot);
+        state.slot = self.ground.slot_near(state.slot, tile);
+        self.walker.plan.steady = false;
+        let board = self.ground.board(state.slot);
         if !board.is_open(tile) {
             // The game may carry it over anything on its way along a link.
             if !matches!(self.status, AgentStatus::AtLink(_)) {
@@ -145,7 +151,7 @@ impl Thought<'_, '_> {
             ..old
         };
 
-        let intent = self.decide(tile);
+        let intent = self.intent(tile);
         match self.judge(intent, slice.top_stride(top_speed)) {
             Next::Go { aim, brake } => {
                 plan.facing = (aim - self.at).normalize_or_zero();
@@ -160,7 +166,8 @@ impl Thought<'_, '_> {
                     let ahead = tile + (plan.facing * LEEWAY).as_ivec2();
                     let lane = grown(IRect::from_corners(tile, ahead), 1, 1).intersect(tiles_of(chunk_of(tile)));
                     if board.is_plain(lane) {
-                        (plan.walls.area, plan.reckoning) = (span(lane), self.walker.path.is_none());
+                        plan.walls.area = span(lane);
+                        plan.reckoning = self.walker.path.is_none();
                     }
                 }
                 if walls.open != Dirs::ALL && self.stage.grid.profile(self.mover.profile).breaks() {
@@ -184,7 +191,7 @@ impl Thought<'_, '_> {
     fn lean(&self, facing: Vec2) -> i8 {
         let is_open = |offset: Vec2| {
             let tile = floor(self.at + offset);
-            i8::from(self.ground.board(self.ground.slot_near(self.walker.mind.slot, tile)).is_open(tile))
+            i8::from(self.ground.board(self.ground.slot_near(self.walker.state.slot, tile)).is_open(tile))
         };
         let room = |side: Vec2| [3.0, 8.0].map(|far| is_open((facing + side * 0.6) * far)).iter().sum::<i8>();
         let (right, left) = (room(-facing.perp()), room(facing.perp()));
@@ -209,11 +216,13 @@ impl Thought<'_, '_> {
             return;
         }
         let planned = self.walker.path.as_ref().and_then(|(_, course)| course.ahead().first().copied());
-        let exits = if loaded { footholds(self.ground, tile) } else { default() };
+        let exits = if loaded { self.ground.footholds(tile) } else { default() };
         let distance = |exit: IVec2| if Some(exit) == planned { 0.0 } else { (exit.as_vec2() + 0.5).distance(self.at) };
         match exits.into_iter().map(|(exit, _)| exit).min_by(|a, b| distance(*a).total_cmp(&distance(*b))) {
             Some(exit) => {
-                self.at = self.at.move_towards(exit.as_vec2() + 0.5, length);
+                // A tile at a time, since a line from off the centre might clip another wall.
+                let next = walk(tile, exit).next().map_or(exit, |(next, _)| next);
+                self.at = self.at.move_towards(next.as_vec2() + 0.5, length);
                 if matches!(self.status, AgentStatus::Unreachable(NoRoute::StartClosed | NoRoute::NotLoaded)) {
                     self.status = AgentStatus::Waiting;
                 }

@@ -1,4 +1,4 @@
-//! What each agent feels of its neighbours, worked out for a vector of agents at a time.
+//! Separation: what its neighbours do to each agent, worked out for a vector of agents at a time.
 //!
 //! Agents that are side by side in the columns have neighbours that are side by side too. So one
 //! load at a shifted place gives each lane a neighbour of its own, and nothing has to be gathered.
@@ -26,33 +26,33 @@ pub(super) struct Contact {
     /// The part of that which lies to its left, less that to its right.
     pub left: f32,
     /// Whether one of them has arrived at its own goal.
-    pub meets_party: bool,
+    pub meets_group: bool,
 }
 
 impl Contact {
-    pub const NONE: Self = Self { push: Vec2::ZERO, ahead: 0.0, left: 0.0, meets_party: false };
+    pub const NONE: Self = Self { push: Vec2::ZERO, ahead: 0.0, left: 0.0, meets_group: false };
 }
 
 impl Crowd {
-    pub(super) fn feel(&mut self) {
+    pub(super) fn find_contacts(&mut self) {
         let mut contacts = std::mem::take(&mut self.contacts);
         contacts.resize(MARGIN + self.len(), Contact::NONE);
         in_batches(
             &mut contacts[MARGIN..],
             1024,
-            |first, contacts| dispatch!(Level::new(), simd => self.feel_each(simd, MARGIN + first, contacts)),
+            |first, contacts| dispatch!(Level::new(), simd => self.separate_each(simd, MARGIN + first, contacts)),
         );
         self.contacts = contacts;
     }
 
     #[inline(always)]
-    fn feel_each<S: Simd>(&self, simd: S, first: usize, contacts: &mut [Contact]) {
+    fn separate_each<S: Simd>(&self, simd: S, first: usize, contacts: &mut [Contact]) {
         for (first, contacts) in (first..).step_by(S::f32s::LEN).zip(contacts.chunks_mut(S::f32s::LEN)) {
-            let mut feelers = Feelers::new(simd, self, first);
+            let mut separation = Separation::new(simd, self, first);
             for tier in &self.tiers {
-                feelers.feel_tier(tier, self.starts(tier));
+                separation.add_tier(tier, self.starts(tier));
             }
-            feelers.sum_up(contacts);
+            separation.sum_up(contacts);
         }
     }
 }
@@ -77,7 +77,7 @@ fn sample([start, end]: [u32; 2], place: u32, limit: u32) -> [u32; 2] {
 
 /// Agents at consecutive places, a lane each, and their sums so far. Each adds up its neighbours
 /// in the order of their places, with exact operations, so every vector width gives the same result.
-struct Feelers<'a, S: Simd> {
+struct Separation<'a, S: Simd> {
     simd: S,
     columns: Columns<&'a [f32], &'a [u32]>,
     first: usize,
@@ -86,17 +86,17 @@ struct Feelers<'a, S: Simd> {
     radius: S::f32s,
     mass: S::f32s,
     avoids: S::u32s,
-    /// The party of those that have arrived at its goal.
+    /// The arrival group of those that have arrived at its goal.
     arrived: S::u32s,
     push: [S::f32s; 2],
     shares: S::f32s,
     ahead: S::f32s,
     left: S::f32s,
-    meets_party: S::mask32s,
+    meets_group: S::mask32s,
     coincident: S::mask32s,
 }
 
-impl<'a, S: Simd> Feelers<'a, S> {
+impl<'a, S: Simd> Separation<'a, S> {
     #[inline(always)]
     fn new(simd: S, crowd: &'a Crowd, first: usize) -> Self {
         let (columns, lanes) = (crowd.columns.slices(), first..first + S::f32s::LEN);
@@ -115,20 +115,20 @@ impl<'a, S: Simd> Feelers<'a, S> {
             radius: S::f32s::from_slice(simd, &columns.radius[lanes.clone()]),
             mass: S::f32s::from_slice(simd, &columns.mass[lanes.clone()]),
             avoids: S::u32s::from_slice(simd, &columns.avoids[lanes.clone()]),
-            arrived: S::u32s::from_slice(simd, &columns.party[lanes]) | 1,
+            arrived: S::u32s::from_slice(simd, &columns.arrival_group[lanes]) | 1,
             columns,
             push: [zero; 2],
             shares: zero,
             ahead: zero,
             left: zero,
-            meets_party: none,
+            meets_group: none,
             coincident: none,
         }
     }
 
     /// Goes through the rows of cells that lie within each agent's reach.
     #[inline(always)]
-    fn feel_tier(&mut self, Tier { cells, radius, .. }: &Tier, starts: &[u32]) {
+    fn add_tier(&mut self, Tier { cells, radius, .. }: &Tier, starts: &[u32]) {
         let none = S::u32s::splat(self.simd, 0);
         let cell = 2.0 * SENSE * radius;
         let cells_away = ((self.radius * (2.0 * SENSE - 1.0) + *radius) / cell + 0.999).min(64.0).to_int::<S::u32s>();
@@ -144,7 +144,7 @@ impl<'a, S: Simd> Feelers<'a, S> {
             let mut first = cells.numbers::<S>(self.at, rows_on, reach);
             let mut end = first + wanted.select(length, none);
             loop {
-                self.feel_runs([look_up::<S>(starts, first), look_up::<S>(starts, end)], limit);
+                self.add_runs([look_up::<S>(starts, first), look_up::<S>(starts, end)], limit);
                 if end.simd_le(cells.count).all_true() {
                     break;
                 }
@@ -156,7 +156,7 @@ impl<'a, S: Simd> Feelers<'a, S> {
 
     /// Goes through a run of places for each agent.
     #[inline(always)]
-    fn feel_runs(&mut self, [mut start, mut end]: [S::u32s; 2], limit: S::u32s) {
+    fn add_runs(&mut self, [mut start, mut end]: [S::u32s; 2], limit: S::u32s) {
         if (end - start).simd_gt(limit).any_true() {
             for lane in 0..S::u32s::LEN {
                 [start[lane], end[lane]] = sample([start[lane], end[lane]], (self.first + lane) as u32, limit[lane]);
@@ -174,7 +174,7 @@ impl<'a, S: Simd> Feelers<'a, S> {
                 continue;
             }
             if place as usize != self.first {
-                self.feel(place as usize, within);
+                self.add_neighbour(place as usize, within);
             }
             place += 1;
         }
@@ -182,7 +182,7 @@ impl<'a, S: Simd> Feelers<'a, S> {
 
     /// Adds one neighbour to each of the lanes in `within`.
     #[inline(always)]
-    fn feel(&mut self, place: usize, within: S::mask32s) {
+    fn add_neighbour(&mut self, place: usize, within: S::mask32s) {
         let (simd, columns, lanes) = (self.simd, &self.columns, place..place + S::f32s::LEN);
         let x = S::f32s::from_slice(simd, &columns.at[0][lanes.clone()]) - self.at[0];
         let y = S::f32s::from_slice(simd, &columns.at[1][lanes.clone()]) - self.at[1];
@@ -202,13 +202,13 @@ impl<'a, S: Simd> Feelers<'a, S> {
         self.shares += weight * (floored + overlap * 0.5);
 
         // Even the lightest is in the way somewhat, or the heavy would walk through it. Those
-        // that have arrived are light, but their own party must not plough into them.
-        let party = near & S::u32s::from_slice(simd, &columns.party[lanes]).simd_eq(self.arrived);
-        let bulk = party.select(both * 0.9, mass.max(both * 0.3));
+        // that have arrived are light, but their own arrival group must not plough into them.
+        let arrival_group = near & S::u32s::from_slice(simd, &columns.arrival_group[lanes]).simd_eq(self.arrived);
+        let bulk = arrival_group.select(both * 0.9, mass.max(both * 0.3));
         let in_way = (x * self.facing[0] + y * self.facing[1]).max(0.0) * bulk * inverse * closeness;
         self.ahead += in_way;
         self.left += in_way * (y * self.facing[0] - x * self.facing[1]);
-        self.meets_party |= party;
+        self.meets_group |= arrival_group;
         self.coincident |= near & squared.simd_eq(0.0);
     }
 
@@ -219,10 +219,10 @@ impl<'a, S: Simd> Feelers<'a, S> {
         let damping = (self.shares * 2.0).max(1.0);
         let (x, y) = (self.push[0] / damping, self.push[1] / damping);
         let (ahead, left) = (self.ahead * per_width, self.left * per_width * per_width);
-        let (meets_party, coincident) = (self.meets_party.to_bitmask(), self.coincident.to_bitmask());
+        let (meets_group, coincident) = (self.meets_group.to_bitmask(), self.coincident.to_bitmask());
         for (lane, contact) in contacts.iter_mut().enumerate() {
-            let (push, meets_party) = (vec2(x[lane], y[lane]), (meets_party >> lane) & 1 == 1);
-            *contact = Contact { push, ahead: ahead[lane], left: left[lane], meets_party };
+            let (push, meets_group) = (vec2(x[lane], y[lane]), (meets_group >> lane) & 1 == 1);
+            *contact = Contact { push, ahead: ahead[lane], left: left[lane], meets_group };
             if (coincident >> lane) & 1 == 1 {
                 contact.push += scatter((self.first + lane) as u32) * self.radius[lane] * 0.2;
             }
@@ -245,8 +245,8 @@ mod tests {
     use super::*;
     use crate::steering::{
         Agent,
+        batch::{Walkers, with_batches},
         body::Body,
-        troop::{Walkers, with_troops},
     };
 
     /// Clumps of agents of many sizes, far enough apart for the cells to wrap round.
@@ -262,15 +262,18 @@ mod tests {
                     dice.random_range(0.25..0.5)
                 };
                 let (mass, facing) = (dice.random_range(0.2..5.0), Vec2::from_angle(dice.random_range(0.0..6.3)));
-                let [layers, avoids, party] = [(); 3].map(|()| dice.random_range(1..4));
-                world.spawn((Agent::default(), Body { at, radius, mass, facing, layers, avoids, party, number: 0 }));
+                let [layers, avoids, arrival_group] = [(); 3].map(|()| dice.random_range(1..4));
+                world.spawn((
+                    Agent::default(),
+                    Body { at, radius, mass, facing, layers, avoids, arrival_group, number: 0 },
+                ));
             }
         }
         let sort = |mut walkers: Query<Walkers>| {
             let mut crowd = Crowd::default();
-            with_troops(&mut walkers, |troops| {
-                troops.iter_mut().for_each(|troop| troop.measure());
-                crowd.sort(default(), troops);
+            with_batches(&mut walkers, |batches| {
+                batches.iter_mut().for_each(|batch| batch.measure());
+                crowd.sort(default(), batches);
             });
             crowd
         };
@@ -282,26 +285,26 @@ mod tests {
         let mut pushed = 0;
         for crowd in (0..60).map(crowd) {
             let [mut narrow, mut wide, mut of_all] = [(); 3].map(|()| vec![Contact::NONE; crowd.len()]);
-            dispatch!(Level::baseline(), simd => crowd.feel_each(simd, MARGIN, &mut narrow));
-            dispatch!(Level::new(), simd => crowd.feel_each(simd, MARGIN, &mut wide));
-            dispatch!(Level::new(), simd => feel_all(simd, &crowd, &mut of_all));
+            dispatch!(Level::baseline(), simd => crowd.separate_each(simd, MARGIN, &mut narrow));
+            dispatch!(Level::new(), simd => crowd.separate_each(simd, MARGIN, &mut wide));
+            dispatch!(Level::new(), simd => separate_all(simd, &crowd, &mut of_all));
             assert_eq!(narrow, wide);
             pushed += wide.iter().filter(|contact| contact.push != Vec2::ZERO).count();
             for (found, expected) in wide.iter().zip(of_all) {
                 let [a, b] = [found, &expected].map(|contact| contact.push.extend(contact.ahead).extend(contact.left));
-                assert!(a.abs_diff_eq(b, 1e-4) && found.meets_party == expected.meets_party, "{found:?} {expected:?}");
+                assert!(a.abs_diff_eq(b, 1e-4) && found.meets_group == expected.meets_group, "{found:?} {expected:?}");
             }
         }
         assert!(pushed > 2000, "{pushed}");
     }
 
     /// Tests each agent against every other.
-    fn feel_all<S: Simd>(simd: S, crowd: &Crowd, contacts: &mut [Contact]) {
+    fn separate_all<S: Simd>(simd: S, crowd: &Crowd, contacts: &mut [Contact]) {
         let [first, end, limit] = [MARGIN, MARGIN + crowd.len(), crowd.len()].map(|n| S::u32s::splat(simd, n as u32));
         for (number, contact) in contacts.chunks_mut(1).enumerate() {
-            let mut feelers = Feelers::new(simd, crowd, MARGIN + number);
-            feelers.feel_runs([first, end], limit);
-            feelers.sum_up(contact);
+            let mut separation = Separation::new(simd, crowd, MARGIN + number);
+            separation.add_runs([first, end], limit);
+            separation.sum_up(contact);
         }
     }
 }

@@ -1,14 +1,15 @@
-//! Decides where a field grows: along the routes that a search finds from the tiles asked for.
+//! The corridor: the chunks that a field grows into. They lie along the routes that a search finds
+//! from the tiles asked for.
 
 use bevy::math::prelude::*;
 
-use super::{sheet::FAR, solver::Solver};
+use super::{integration::FAR, solver::Solver};
 use crate::{
     budget::Budget,
     components::ChunkComponents,
     grid::{
-        Bits, NavGrid, TileSet, chunk_of,
-        coords::{cell, grown, points, single},
+        Bits, LinkId, NavGrid, TileSet, chunk_of,
+        coords::{cell, grown, points, row_major, single},
         tiles_of,
     },
     hash::{Map, Set},
@@ -16,7 +17,7 @@ use crate::{
 };
 
 #[derive(Default)]
-pub(super) struct Scout {
+pub(super) struct Corridor {
     /// Tiles that the pass under way must give an arrow, or a reason.
     asked: TileSet,
     /// Those of them to search from, the next last.
@@ -30,9 +31,11 @@ pub(super) struct Scout {
     pub failed: Map<IVec2, (Bits, NoRoute)>,
     /// The ends of partial routes, which stand in for the goal.
     pub substitutes: Vec<IVec2>,
+    /// The links that the routes take.
+    pub links: Set<LinkId>,
 }
 
-impl Scout {
+impl Corridor {
     pub fn forget_routes(&mut self) {
         self.on_route.clear();
         self.failed.clear();
@@ -53,7 +56,7 @@ impl Scout {
             .filter_map(|(chunk, tiles)| Some(tiles_of(chunk).min + tiles.tiles().next()?))
             .collect();
         // The routes of the far tiles pass many of the near ones.
-        self.pending.sort_by_cached_key(|tile| query.goal.distance(query.mover, *tile).to_bits());
+        self.pending.sort_by_cached_key(|tile| (query.goal.distance(query.mover, *tile).to_bits(), row_major(tile)));
     }
 
     /// Lists the asked tiles that growth along the routes so far has not reached.
@@ -61,9 +64,8 @@ impl Scout {
         let ground = grid.ground(query.mover);
         for (chunk, tiles) in self.asked.chunks() {
             let (page, failed) =
-                (solver.sheet.page(chunk), self.failed.get(&chunk).map_or(Bits::EMPTY, |(tiles, _)| *tiles));
-            let untried =
-                *tiles & ground.board(grid.chunks.slot(chunk)).open() & !*self.tried.in_chunk(chunk) & !failed;
+                (solver.distances.page(chunk), self.failed.get(&chunk).map_or(Bits::EMPTY, |(tiles, _)| *tiles));
+            let untried = *tiles & ground.board(ground.slot(chunk)).open() & !*self.tried.in_chunk(chunk) & !failed;
             budget.spend(4 + u64::from(untried.len()) / 8);
             if let Some(at) = untried.tiles().find(|at| page[cell(*at)] == FAR) {
                 self.on_route.remove(&chunk);
@@ -113,8 +115,8 @@ impl Scout {
 
     /// Wants the chunks of a route, and those beside them so that a crowd has room.
     fn follow(&mut self, route: &Route, solver: &mut Solver) {
-        let mut last = None;
-        for chunk in route.tiles().map(chunk_of).filter(|chunk| last.replace(*chunk) != Some(*chunk)) {
+        self.links.extend(route.links.iter().map(|(_, link)| *link));
+        for chunk in route.chunks() {
             self.on_route.insert(chunk);
             points(grown(single(chunk), 1, 1)).for_each(|near| solver.want(near));
         }

@@ -5,16 +5,16 @@ use smallvec::SmallVec;
 
 use super::{Graph, NodeId, Region};
 use crate::{
-    grid::{Ground, Hop},
+    grid::{Ground, LinkEdge},
     hash::{Map, Set},
 };
 
 #[derive(Default)]
-pub(crate) struct Bridges {
+pub(crate) struct LinkEdges {
     /// The component at each end of a link, if its terrain is open.
     ends: Map<IVec2, Option<NodeId>>,
-    /// The hops that end in each component, with the component where each starts.
-    arrivals: Map<NodeId, Vec<(NodeId, Hop)>>,
+    /// The link edges that end in each component, with the component where each starts.
+    arrivals: Map<NodeId, Vec<(NodeId, LinkEdge)>>,
     onward: Map<Region, Vec<Region>>,
 }
 
@@ -30,20 +30,20 @@ impl Reach {
     }
 }
 
-impl Bridges {
+impl LinkEdges {
     pub(super) fn rebuild(&mut self, graph: &Graph, ground: Ground, relabelled: impl Fn(IVec2) -> bool) {
         self.ends.retain(|tile, _| !relabelled(*tile));
         self.arrivals.clear();
         self.onward.clear();
-        for hop in ground.grid.hops() {
-            let ends = [hop.from, hop.to].map(|tile| {
+        for edge in ground.link_edges() {
+            let ends = [edge.from, edge.to].map(|tile| {
                 *self.ends.entry(tile).or_insert_with(|| {
                     let slot = ground.slot_of(tile);
                     ground.terrain(slot).contains(tile).then(|| graph.locate(ground, slot, tile)).flatten()
                 })
             });
             let [Some(from), Some(to)] = ends else { continue };
-            self.arrivals.entry(to).or_default().push((from, hop));
+            self.arrivals.entry(to).or_default().push((from, edge));
             if let Some((from, to)) = graph.region(from).zip(graph.region(to)).filter(|(from, to)| from != to) {
                 self.onward.entry(from).or_default().push(to);
             }
@@ -56,7 +56,7 @@ impl Bridges {
     }
 
     #[inline]
-    pub fn arrivals(&self, node: NodeId) -> &[(NodeId, Hop)] {
+    pub fn arrivals(&self, node: NodeId) -> &[(NodeId, LinkEdge)] {
         if self.has_any() { self.arrivals.get(&node).map_or(&[], Vec::as_slice) } else { &[] }
     }
 

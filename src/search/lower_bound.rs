@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::goal::Zone;
 use crate::{
     grid::{
-        Ground, Hop,
+        Ground, LinkEdge,
         coords::{gap, single},
     },
     rules::Moves,
@@ -20,7 +20,7 @@ struct Target {
 }
 
 #[derive(Default)]
-pub(super) struct Beeline {
+pub(super) struct LowerBound {
     moves: Moves,
     cheapest: f64,
     targets: SmallVec<[Target; 2]>,
@@ -28,37 +28,39 @@ pub(super) struct Beeline {
     point: Option<IVec2>,
 }
 
-impl Beeline {
+impl LowerBound {
     /// More targets than this are merged, so that a bound stays cheap to work out.
     const MOST: usize = 16;
 
-    /// `near` is where the bound matters most; `hops` are the links in the direction of travel.
+    /// `near` is where the bound matters most; `link_edges` are the links in the direction of travel.
     pub fn new(
         ground: Ground,
         zones: impl Iterator<Item = Zone>,
-        hops: impl Iterator<Item = Hop>,
+        link_edges: impl Iterator<Item = LinkEdge>,
         near: IVec2,
     ) -> Self {
         let (moves, cheapest) = (ground.moves, f64::from(ground.cheapest));
         // No tile of a circle is further from its centre, by steps, than this times the radius.
         let stretch = if moves == Moves::Four { 1.415 } else { 1.083 };
         let targets = zones.map(|zone| Target { area: zone.core, rest: -f64::from(zone.radius) * stretch * cheapest });
-        let mut beeline = Self { moves, cheapest, targets: targets.collect(), point: None };
-        beeline.merge_far(near);
+        let mut lower_bound = Self { moves, cheapest, targets: targets.collect(), point: None };
+        lower_bound.merge_far(near);
 
-        let hops: SmallVec<[_; 4]> = hops.map(|hop| (hop, beeline.from(hop.to))).collect();
+        let link_edges: SmallVec<[_; 4]> = link_edges.map(|edge| (edge, lower_bound.from(edge.to))).collect();
         // Any route through a link ends with some link and the walk after it.
-        let floor = hops.iter().map(|(hop, walk)| f64::from(hop.cost) + walk).fold(f64::INFINITY, f64::min);
-        let through =
-            |(hop, walk): &(Hop, f64)| Target { area: single(hop.from), rest: f64::from(hop.cost) + walk.min(floor) };
+        let floor = link_edges.iter().map(|(edge, walk)| f64::from(edge.cost) + walk).fold(f64::INFINITY, f64::min);
+        let through = |(edge, walk): &(LinkEdge, f64)| Target {
+            area: single(edge.from),
+            rest: f64::from(edge.cost) + walk.min(floor),
+        };
         let useful: SmallVec<[_; 4]> =
-            hops.iter().map(through).filter(|target| target.rest < beeline.from(target.area.min)).collect();
-        beeline.targets.extend(useful);
-        beeline.merge_far(near);
-        if let [Target { area, rest: 0.0 }] = beeline.targets[..] {
-            beeline.point = (area.min == area.max).then_some(area.min);
+            link_edges.iter().map(through).filter(|target| target.rest < lower_bound.from(target.area.min)).collect();
+        lower_bound.targets.extend(useful);
+        lower_bound.merge_far(near);
+        if let [Target { area, rest: 0.0 }] = lower_bound.targets[..] {
+            lower_bound.point = (area.min == area.max).then_some(area.min);
         }
-        beeline
+        lower_bound
     }
 
     #[inline(always)]

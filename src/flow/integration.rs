@@ -6,17 +6,18 @@ use bevy::math::prelude::*;
 
 use crate::{
     grid::{
-        Board, Ground, Hop, Slot, chunk_of,
-        coords::{cell, local},
+        Board, Ground, LinkEdge, LinkId, Slot, chunk_of,
+        coords::{CHUNK_TILES, cell, local},
     },
+    hash::Set,
     rules::Dir,
     table::Table,
 };
 
 /// The distance of a tile that has no way to the goal, or none yet.
 pub(super) const FAR: u32 = u32::MAX;
-pub(super) type Page = [u32; 1024];
-pub(super) static BLANK: Page = [FAR; 1024];
+pub(super) type Page = [u32; CHUNK_TILES];
+pub(super) static BLANK: Page = [FAR; CHUNK_TILES];
 
 /// Distances are whole numbers, so that ties are exact and no step is lost in rounding.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -35,8 +36,8 @@ impl Scale {
         [step(1.0), step(577.0 / 408.0)]
     }
 
-    pub fn link(self, hop: Hop) -> u32 {
-        ((hop.cost * self.0 + 0.5) as u32).max(1)
+    pub fn link(self, edge: LinkEdge) -> u32 {
+        ((edge.cost * self.0 + 0.5) as u32).max(1)
     }
 
     pub fn cost(self, distance: u32) -> f32 {
@@ -44,14 +45,20 @@ impl Scale {
     }
 }
 
-/// Pages are shared between the sheet being worked on and the one on show, until they differ.
+/// Pages are shared between the distances being worked on and the one on show, until they differ.
 #[derive(Default)]
-pub(super) struct Sheet {
+pub(super) struct IntegrationField {
     pub scale: Scale,
     pub pages: Table<IVec2, Option<Arc<Page>>>,
+    /// If set, the only one-way links that count.
+    pub one_way_links: Option<Set<LinkId>>,
 }
 
-impl Sheet {
+impl IntegrationField {
+    pub fn takes(&self, edge: &LinkEdge) -> bool {
+        edge.two_way || self.one_way_links.as_ref().is_none_or(|links| links.contains(&edge.link))
+    }
+
     #[inline]
     pub fn page(&self, chunk: IVec2) -> &Page {
         self.pages.get(chunk).and_then(Option::as_deref).unwrap_or(&BLANK)
@@ -62,9 +69,9 @@ impl Sheet {
     }
 
     #[inline]
-    pub fn view<'a>(&'a self, ground: &'a Ground<'a>, chunk: IVec2) -> View<'a> {
-        let slot = ground.grid.chunks.slot(chunk);
-        View { sheet: self, ground, slot, board: ground.board(slot), chunk, page: self.page(chunk) }
+    pub fn view<'a>(&'a self, ground: &'a Ground<'a>, chunk: IVec2) -> ChunkDistances<'a> {
+        let slot = ground.slot(chunk);
+        ChunkDistances { distances: self, ground, slot, board: ground.board(slot), chunk, page: self.page(chunk) }
     }
 }
 
@@ -72,12 +79,12 @@ impl Sheet {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Onward {
     Step(Dir),
-    Link(Hop),
+    Link(LinkEdge),
 }
 
-/// One chunk of a sheet, with the ground under it.
-pub(super) struct View<'a> {
-    pub sheet: &'a Sheet,
+/// One chunk of a distances, with the ground under it.
+pub(super) struct ChunkDistances<'a> {
+    pub distances: &'a IntegrationField,
     pub ground: &'a Ground<'a>,
     pub slot: Slot,
     pub board: &'a Board,
@@ -85,19 +92,19 @@ pub(super) struct View<'a> {
     pub page: &'a Page,
 }
 
-impl View<'_> {
+impl ChunkDistances<'_> {
     /// The distance of any tile; quickest for those of this chunk.
     #[inline(always)]
     pub fn get(&self, tile: IVec2) -> u32 {
-        if chunk_of(tile) == self.chunk { self.page[cell(tile)] } else { self.sheet.get(tile) }
+        if chunk_of(tile) == self.chunk { self.page[cell(tile)] } else { self.distances.get(tile) }
     }
 
     /// The cost of a step from a tile of this chunk.
     #[inline(always)]
     pub fn step(&self, tile: IVec2, dir: Dir) -> u32 {
         let next = tile + dir.offset();
-        let cost = self.board.cost_beside(local(tile), dir.offset()) + self.ground.tolls(chunk_of(next)).at(next);
-        self.sheet.scale.steps(cost)[usize::from(dir.is_diagonal())]
+        let cost = self.board.cost_beside(local(tile), dir.offset()) + self.ground.extra_costs(chunk_of(next)).at(next);
+        self.distances.scale.steps(cost)[usize::from(dir.is_diagonal())]
     }
 
     /// The least distance that a tile of this chunk can have by way of a neighbour or a link whose
@@ -108,8 +115,11 @@ impl View<'_> {
             return None;
         }
         let mut least = u64::MAX;
-        let uniform =
-            self.board.uniform_cost().filter(|_| self.ground.toll.is_none()).map(|cost| self.sheet.scale.steps(cost));
+        let uniform = self
+            .board
+            .uniform_cost()
+            .filter(|_| self.ground.extra_cost.is_none())
+            .map(|cost| self.distances.scale.steps(cost));
         for dir in self.ground.moves.allowed(self.board.around(tile)) {
             let distance = self.get(tile + dir.offset());
             let step = match uniform {
@@ -123,10 +133,14 @@ impl View<'_> {
         }
         let mut best = (least >> 4, Onward::Step(Dir::EAST.turned((least & 7) as i8)));
         if self.board.is_rough(tile) {
-            for hop in self.ground.hops_at(self.slot).filter(|hop| hop.from == tile && self.get(hop.to) < below) {
-                let total = u64::from(self.get(hop.to)) + u64::from(self.sheet.scale.link(hop));
+            for edge in self
+                .ground
+                .open_link_edges_at(self.slot)
+                .filter(|edge| edge.from == tile && self.distances.takes(edge) && self.get(edge.to) < below)
+            {
+                let total = u64::from(self.get(edge.to)) + u64::from(self.distances.scale.link(edge));
                 if total < best.0 {
-                    best = (total, Onward::Link(hop));
+                    best = (total, Onward::Link(edge));
                 }
             }
         }

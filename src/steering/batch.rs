@@ -13,14 +13,14 @@ use prefetch_index::prefetch_index;
 
 use super::{
     Agent, AgentMotion, AgentStatus, Course, FollowFlow, KeepDistance, MoveTo,
-    agent::Mind,
+    agent::DecisionState,
     body::{Body, Extent},
     stride::Plan,
 };
 use crate::grid::Obstacle;
 
-/// The most agents in a [`Troop`].
-const TROOP: usize = 512;
+/// The most agents in a [`Batch`].
+const BATCH_SIZE: usize = 512;
 
 #[derive(QueryData)]
 #[query_data(mutable, contiguous(mutable))]
@@ -30,7 +30,7 @@ pub(super) struct Walkers {
     transform: &'static mut Transform,
     motion: &'static mut AgentMotion,
     plan: &'static mut Plan,
-    mind: &'static mut Mind,
+    state: &'static mut DecisionState,
     body: &'static mut Body,
     status: &'static mut AgentStatus,
     path: Option<(&'static MoveTo, &'static mut Course)>,
@@ -41,7 +41,7 @@ pub(super) struct Walkers {
 }
 
 /// Some agents of one table. Each `_changed` slice has the ticks at which a component last changed.
-pub(super) struct Troop<'a> {
+pub(super) struct Batch<'a> {
     pub entities: &'a [Entity],
     pub agents: &'a [Agent],
     pub agents_changed: &'a [Tick],
@@ -52,7 +52,7 @@ pub(super) struct Troop<'a> {
     pub motions: &'a mut [AgentMotion],
     pub plans: &'a mut [Plan],
     pub bodies: &'a mut [Body],
-    pub minds: &'a mut [Mind],
+    pub states: &'a mut [DecisionState],
     // These are empty if the table has none.
     orders: &'a [MoveTo],
     courses: &'a mut [Course],
@@ -64,13 +64,13 @@ pub(super) struct Troop<'a> {
     pub extent: Extent,
 }
 
-/// One agent of a troop, as it thinks.
+/// One agent of a batch, as it decides.
 pub(super) struct Walker<'a> {
     pub entity: Entity,
     pub agent: &'a Agent,
     pub motion: &'a mut AgentMotion,
     pub plan: &'a mut Plan,
-    pub mind: &'a mut Mind,
+    pub state: &'a mut DecisionState,
     pub body: &'a mut Body,
     pub status: &'a mut AgentStatus,
     pub path: Option<(&'a MoveTo, &'a mut Course)>,
@@ -79,7 +79,7 @@ pub(super) struct Walker<'a> {
     pub is_obstacle: bool,
 }
 
-impl<'a> Troop<'a> {
+impl<'a> Batch<'a> {
     #[inline(always)]
     pub fn walker(&mut self, number: usize) -> Walker<'_> {
         Walker {
@@ -87,7 +87,7 @@ impl<'a> Troop<'a> {
             agent: &self.agents[number],
             motion: &mut self.motions[number],
             plan: &mut self.plans[number],
-            mind: &mut self.minds[number],
+            state: &mut self.states[number],
             body: &mut self.bodies[number],
             status: &mut self.statuses[number],
             path: self.orders.get(number).zip(self.courses.get_mut(number)),
@@ -102,20 +102,20 @@ impl<'a> Troop<'a> {
         self.extent = counted.map(Extent::of).fold(default(), Extent::union);
     }
 
-    /// Starts to load what an agent needs in order to think.
+    /// Starts to load what an agent needs in order to decide.
     #[inline(always)]
-    pub fn prefetch_mind(&self, number: usize) {
+    pub fn prefetch_state(&self, number: usize) {
         prefetch_index(self.entities, number);
         prefetch_index(self.agents, number);
         prefetch_index(self.follows, number);
-        prefetch_index(&*self.minds, number);
+        prefetch_index(&*self.states, number);
         prefetch_index(&*self.statuses, number);
         // Either may run on into the next cache line.
         prefetch_index(self.agents, number + 1);
-        prefetch_index(&*self.minds, number + 1);
+        prefetch_index(&*self.states, number + 1);
     }
 
-    /// Starts to load what an agent needs in order to move. Its number may lie past the troop's last.
+    /// Starts to load what an agent needs in order to move. Its number may lie past the batch's last.
     #[inline(always)]
     pub fn prefetch_motion(&self, number: usize) {
         prefetch_index(&*self.transforms, number);
@@ -127,10 +127,10 @@ impl<'a> Troop<'a> {
     /// Takes the first agents away from the rest.
     fn split_off(&mut self) -> Option<Self> {
         fn first<'a, T>(all: &mut &'a [T]) -> &'a [T] {
-            all.split_off(..TROOP.min(all.len())).unwrap_or_default()
+            all.split_off(..BATCH_SIZE.min(all.len())).unwrap_or_default()
         }
         fn first_mut<'a, T>(all: &mut &'a mut [T]) -> &'a mut [T] {
-            all.split_off_mut(..TROOP.min(all.len())).unwrap_or_default()
+            all.split_off_mut(..BATCH_SIZE.min(all.len())).unwrap_or_default()
         }
         (!self.entities.is_empty()).then(|| Self {
             entities: first(&mut self.entities),
@@ -143,7 +143,7 @@ impl<'a> Troop<'a> {
             motions: first_mut(&mut self.motions),
             plans: first_mut(&mut self.plans),
             bodies: first_mut(&mut self.bodies),
-            minds: first_mut(&mut self.minds),
+            states: first_mut(&mut self.states),
             orders: first(&mut self.orders),
             courses: first_mut(&mut self.courses),
             follows: first(&mut self.follows),
@@ -156,21 +156,21 @@ impl<'a> Troop<'a> {
 }
 
 /// Calls `work` with all the agents.
-pub(super) fn with_troops(walkers: &mut Query<Walkers>, work: impl FnOnce(&mut [Troop])) {
-    let Ok(tables) = walkers.contiguous_iter_mut() else { return with_troops_of_one(walkers, work) };
+pub(super) fn with_batches(walkers: &mut Query<Walkers>, work: impl FnOnce(&mut [Batch])) {
+    let Ok(tables) = walkers.contiguous_iter_mut() else { return with_batches_of_one(walkers, work) };
     let mut tables: Vec<_> = tables.map(WholeTable::new).collect();
-    let mut troops = Vec::new();
+    let mut batches = Vec::new();
     for WholeTable { whole, transform_ticks, status_ticks } in &mut tables {
         (whole.transforms_changed, whole.statuses_changed) =
             (transform_ticks.changed_mut(), status_ticks.changed_mut());
-        troops.extend(std::iter::from_fn(|| whole.split_off()));
+        batches.extend(std::iter::from_fn(|| whole.split_off()));
     }
-    work(&mut troops);
+    work(&mut batches);
 }
 
 /// A whole table. Its ticks can only be borrowed, and so are kept beside it.
 struct WholeTable<'a> {
-    whole: Troop<'a>,
+    whole: Batch<'a>,
     transform_ticks: ContiguousComponentTicksMut<'a>,
     status_ticks: ContiguousComponentTicksMut<'a>,
 }
@@ -181,7 +181,7 @@ impl<'a> WholeTable<'a> {
         let (statuses, status_ticks) = ContiguousMut::bypass_change_detection_split(table.status);
         let (orders, courses) =
             table.path.map(|(orders, courses)| (orders, ContiguousMut::split(courses).0)).unwrap_or_default();
-        let whole = Troop {
+        let whole = Batch {
             entities: table.entity,
             agents_changed: table.agent.changed_ticks_slice(),
             agents: table.agent.into_inner(),
@@ -192,7 +192,7 @@ impl<'a> WholeTable<'a> {
             motions: ContiguousMut::split(table.motion).0,
             plans: ContiguousMut::bypass_change_detection_split(table.plan).0,
             bodies: ContiguousMut::bypass_change_detection_split(table.body).0,
-            minds: ContiguousMut::bypass_change_detection_split(table.mind).0,
+            states: ContiguousMut::bypass_change_detection_split(table.state).0,
             orders,
             courses,
             follows: table.follow.unwrap_or_default(),
@@ -207,16 +207,16 @@ impl<'a> WholeTable<'a> {
 
 /// For a game that disables entities by a sparse component, after which Bevy hands out no slices.
 #[cold]
-fn with_troops_of_one(walkers: &mut Query<Walkers>, work: impl FnOnce(&mut [Troop])) {
+fn with_batches_of_one(walkers: &mut Query<Walkers>, work: impl FnOnce(&mut [Batch])) {
     let mut walkers: Vec<_> = walkers.iter_mut().collect();
     let ticks = |walker: &WalkersItem| {
         [walker.agent.last_changed(), walker.transform.last_changed(), walker.status.last_changed()]
     };
     let mut ticks: Vec<_> = walkers.iter().map(ticks).collect();
-    let troops = walkers.iter_mut().zip(&mut ticks).map(|(walker, [agent, transform, status])| {
+    let batches = walkers.iter_mut().zip(&mut ticks).map(|(walker, [agent, transform, status])| {
         let path = walker.path.as_mut().map(|(order, course)| (from_ref(*order), from_mut(&mut **course)));
         let (orders, courses) = path.unwrap_or_default();
-        Troop {
+        Batch {
             entities: from_ref(&walker.entity),
             agents: from_ref(&walker.agent),
             agents_changed: from_ref(agent),
@@ -227,7 +227,7 @@ fn with_troops_of_one(walkers: &mut Query<Walkers>, work: impl FnOnce(&mut [Troo
             motions: from_mut(&mut walker.motion),
             plans: from_mut(&mut walker.plan),
             bodies: from_mut(&mut walker.body),
-            minds: from_mut(&mut walker.mind),
+            states: from_mut(&mut walker.state),
             orders,
             courses,
             follows: walker.follow.map(from_ref).unwrap_or_default(),
@@ -237,7 +237,7 @@ fn with_troops_of_one(walkers: &mut Query<Walkers>, work: impl FnOnce(&mut [Troo
             extent: default(),
         }
     });
-    work(&mut troops.collect::<Vec<_>>());
+    work(&mut batches.collect::<Vec<_>>());
     for (walker, [_, transform, status]) in walkers.iter_mut().zip(ticks) {
         walker.transform.set_last_changed(transform);
         walker.status.set_last_changed(status);

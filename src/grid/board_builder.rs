@@ -15,7 +15,7 @@ use crate::rules::{Mover, Profile, Terrain};
 
 /// How one search sees the obstacles differently from the grid.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Exceptions {
+pub(crate) struct Overrides {
     pub ignore: Option<Entity>,
     pub closed: Option<IRect>,
 }
@@ -49,7 +49,7 @@ impl Window {
 }
 
 /// One chunk and its eight neighbours, as one mover sees them.
-pub(super) struct Survey<'a> {
+pub(super) struct BoardBuilder<'a> {
     grid: &'a NavGrid,
     slot: Slot,
     mover: Mover,
@@ -57,7 +57,7 @@ pub(super) struct Survey<'a> {
     profile: &'a Profile,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> BoardBuilder<'a> {
     pub fn new(grid: &'a NavGrid, slot: Slot, mover: Mover, breaks: bool) -> Self {
         let profile = if grid.serves(mover) { grid.profile(mover.profile) } else { &Profile::CLOSED };
         Self { grid, slot, mover, breaks, profile }
@@ -88,19 +88,19 @@ impl<'a> Survey<'a> {
         Bits(std::array::from_fn(|y| (rows[y + 1] >> 1) as u32))
     }
 
-    pub fn board(&self, exceptions: Exceptions) -> Board {
+    pub fn board(&self, overrides: Overrides) -> Board {
         let coord = self.grid.chunks[self.slot].coord;
         let origin = if self.slot == Slot::VOID { IVec2::ZERO } else { tiles_of(coord).min };
         let mut window = self.window(|chunk| {
             let open = chunk.terrain().open(self.profile);
             chunk.blocked.as_ref().map_or(open, |blocked| open & !**blocked)
         });
-        exceptions.closed.into_iter().for_each(|area| window.close(relative(area, origin)));
+        overrides.closed.into_iter().for_each(|area| window.close(relative(area, origin)));
 
         let (below, above) = self.mover.extent();
         let mut breakable = Vec::new();
         for (offset, chunk) in self.chunks() {
-            for placed in chunk.placed.iter().filter(|placed| Some(placed.entity) != exceptions.ignore) {
+            for placed in chunk.placed.iter().filter(|placed| Some(placed.entity) != overrides.ignore) {
                 let area = relative(placed.area, origin);
                 let Some(touching) = overlap(grown(area, above, below), HALO) else { continue };
                 match placed.passage.hindrance(self.mover.profile, self.breaks) {
@@ -115,7 +115,7 @@ impl<'a> Survey<'a> {
         }
 
         let mut board = Board::new(window.fits(self.mover), self.costs(&mut breakable), self.profile.moves());
-        for end in self.grid.hops_at(self.slot).flat_map(|hop| [hop.from, hop.to]) {
+        for end in self.grid.link_edges_at(self.slot).flat_map(|edge| [edge.from, edge.to]) {
             if chunk_of(end) == coord {
                 board.roughen(Bits::single(end));
             }
