@@ -8,10 +8,13 @@ mod disabling;
 pub mod flow;
 pub mod grid;
 mod hash;
+mod hierarchy;
 pub mod influence;
+mod lower_bound;
 pub mod maps;
 mod notify;
 mod once_map;
+mod open_list;
 #[cfg(feature = "overlay")]
 pub mod overlay;
 #[cfg(feature = "panel")]
@@ -24,6 +27,7 @@ mod schedule;
 pub mod search;
 mod settings;
 pub mod steering;
+mod sweep;
 mod table;
 #[cfg(feature = "tilemap")]
 pub mod tilemap;

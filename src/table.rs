@@ -31,17 +31,23 @@ impl<K: Copy + Eq + Hash, V> Table<K, V> {
         self.buckets.clear();
     }
 
+    /// Empties it, and yields the values.
+    pub fn drain(&mut self) -> impl Iterator<Item = V> {
+        self.buckets.clear();
+        self.entries.drain(..).map(|(_, value)| value)
+    }
+
+    /// How many bytes it holds.
+    pub fn memory(&self) -> usize {
+        self.buckets.capacity() * size_of::<u32>() + self.entries.capacity() * size_of::<(K, V)>()
+    }
+
     pub fn len(&self) -> usize {
         self.entries.len()
     }
 
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
-    }
-
-    /// How many entries there is memory for.
-    pub fn capacity(&self) -> usize {
-        self.entries.capacity()
     }
 
     #[inline]

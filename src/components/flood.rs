@@ -6,8 +6,12 @@ use bevy::math::prelude::*;
 
 use crate::{
     budget::Budget,
-    grid::{Bits, Ground, Slot, TileSet, across, coords::chunk_of},
+    grid::{
+        Bits, Ground, Slot, TileSet, across,
+        coords::{LAST, chunk_of},
+    },
     rules::{Dir, Dirs, Moves},
+    sweep::Direction,
     table::Table,
 };
 
@@ -17,14 +21,6 @@ struct FloodedChunk {
     seeds: Bits,
     reached: Bits,
     queued: bool,
-}
-
-/// How a flood treats links and obstacles.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct FloodMode {
-    /// Finds what can reach the seeds, and not what they can reach.
-    pub backward: bool,
-    pub through_obstacles: bool,
 }
 
 /// What a step of a flood found.
@@ -40,7 +36,8 @@ pub(crate) enum Flooded {
 /// be reached at that moment.
 #[derive(Default)]
 pub(crate) struct Flood {
-    mode: FloodMode,
+    /// Backward, it finds what can reach the seeds, and not what they can reach.
+    direction: Direction,
     chunks: Table<IVec2, FloodedChunk>,
     queue: VecDeque<u32>,
 }
@@ -49,8 +46,8 @@ impl Flood {
     /// Units of work for a chunk.
     pub const WORK: u64 = 60;
 
-    pub fn start(&mut self, from: &TileSet, mode: FloodMode) {
-        self.mode = mode;
+    pub fn start(&mut self, from: &TileSet, direction: Direction) {
+        self.direction = direction;
         self.chunks.clear();
         self.queue.clear();
         self.add_seeds(from);
@@ -82,7 +79,7 @@ impl Flood {
         if slot == Slot::VOID {
             return Flooded::Partly;
         }
-        let open = if self.mode.through_obstacles { ground.terrain(slot) } else { ground.board(slot).open() };
+        let open = ground.board(slot).open();
         let fresh = open.flood(&flooded.seeds, ground.moves) & !flooded.reached;
         flooded.reached |= fresh;
         let reached = flooded.reached;
@@ -95,14 +92,14 @@ impl Flood {
         }
         if ground.moves == Moves::Squeeze {
             for corner in Dirs::STRAIGHT.map(|side: Dir| side.turned(1).offset()) {
-                let tile = corner.max(IVec2::ZERO) * 31;
+                let tile = corner.max(IVec2::ZERO) * LAST;
                 if fresh.contains(tile) {
                     self.seed(chunk + corner, Bits::single(tile + corner));
                 }
             }
         }
         for edge in ground.link_edges_at(slot) {
-            let edge = if self.mode.backward { edge.reversed() } else { edge };
+            let edge = if self.direction == Direction::Backward { edge.reversed() } else { edge };
             if chunk_of(edge.from) == chunk && reached.contains(edge.from) {
                 self.seed(chunk_of(edge.to), Bits::single(edge.to));
             }
@@ -126,21 +123,4 @@ impl Flood {
             self.queue.push_back(number);
         }
     }
-}
-
-/// Whether a route leads from one tile to another. Floods from both ends in turn, so a "no" costs
-/// in proportion to the smaller side.
-pub(crate) fn connected(ground: Ground, from: IVec2, to: IVec2, through_obstacles: bool) -> bool {
-    let ends = [from, to].map(|tile| {
-        let mut set = TileSet::default();
-        set.insert(tile);
-        set
-    });
-    let mut floods = [Flood::default(), Flood::default()];
-    for (side, flood) in floods.iter_mut().enumerate() {
-        flood.start(&ends[side], FloodMode { backward: side == 1, through_obstacles });
-    }
-    let mut steps =
-        [0, 1].into_iter().cycle().map(|side| floods[side].step(ground, &ends[1 - side], &mut Budget::unlimited()));
-    steps.find(|step| *step != Flooded::Partly) == Some(Flooded::ToTarget)
 }

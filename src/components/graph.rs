@@ -1,83 +1,68 @@
-//! The abstract graph of one mover: a node for each component of each chunk.
+//! The component graph of one mover: a node for each connected part of each chunk.
 
-use bevy::math::prelude::*;
+use std::{collections::BTreeMap, sync::OnceLock};
+
+use bevy::{math::prelude::*, utils::default};
 use smallvec::SmallVec;
 
 use super::{
     label::{self, Perimeter},
-    link_edges::LinkEdges,
-    regions::{Region, Regions},
+    regions::{Reach, Region, Regions},
 };
 use crate::{
-    grid::{
-        Bits, Ground, NavGrid, Revision, Slot,
-        coords::{chunk_of, row_major},
-        ones,
-    },
-    hash::Map,
+    grid::{Bits, Change, Ground, LinkId, NavGrid, Revision, Sight, Slot, TileSet, coords::row_major, tiles_of},
+    hash::{Map, Set},
+    hierarchy::Clusters,
     rules::{Dir, Dirs, Mover, Moves},
 };
 
 /// A component: a chunk, and a label within it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct NodeId(u64);
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct NodeId(Slot, u16);
 
 impl NodeId {
     #[inline]
     pub fn new(slot: Slot, label: u16) -> Self {
-        Self(u64::from(slot.0) | (u64::from(label) << 32))
+        Self(slot, label)
     }
 
     #[inline]
     pub fn slot(self) -> Slot {
-        Slot(self.0 as u32)
+        self.0
     }
 
     #[inline]
     pub fn label(self) -> u16 {
-        (self.0 >> 32) as u16
+        self.1
     }
 }
 
-/// Where a component touches one in the next chunk.
+/// Where a component touches one in the next chunk, or a two-way link joins it to any other.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Edge {
+pub(super) struct Edge {
     pub to: NodeId,
-    /// Diagonal only where a mover squeezes through the corner of a chunk.
-    pub side: Dir,
-    /// The rows or columns in which the border can be crossed.
-    pub lanes: u32,
+    /// `None` for a link. Diagonal only where a mover squeezes through the corner of a chunk.
+    pub side: Option<Dir>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Node {
-    /// Sorted by side and label, so that a repaired graph is searched like a fresh one.
+pub(super) struct Node {
     pub edges: SmallVec<[Edge; 4]>,
-    /// The least that a tile costs on a way across it, along x and along y.
-    pub cost: Vec2,
     /// One of its tiles, relative to the chunk.
-    pub seed: IVec2,
-    pub(super) region: Region,
-    pub(super) visit: u64,
+    seed: IVec2,
+    pub region: Region,
+    /// The last flood of [`Regions`] that came by.
+    pub visit: u64,
 }
 
 /// The components of one chunk.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct ChunkNodes {
+pub(super) struct ChunkNodes {
     pub coord: IVec2,
     pub nodes: SmallVec<[Node; 1]>,
-    pub(super) perimeter: Perimeter,
+    perimeter: Perimeter,
 }
 
-impl ChunkNodes {
-    /// The label of the tile by which a step toward `dir` enters this chunk.
-    #[inline]
-    pub fn entered(&self, tile: IVec2, dir: Dir) -> u16 {
-        if self.nodes.len() > 1 { self.perimeter.entered(tile, dir) } else { 0 }
-    }
-}
-
-/// ChunkNodesBySlot by the grid's slots.
 #[derive(Default)]
 pub(super) struct ChunkNodesBySlot(Vec<ChunkNodes>);
 
@@ -90,78 +75,83 @@ impl ChunkNodesBySlot {
 pub(crate) struct Graph {
     mover: Mover,
     moves: Moves,
+    sight: Sight,
     pub(super) revision: Revision,
     cells: ChunkNodesBySlot,
-    /// The slot that each cell had when it was labelled; the grid may have freed it since.
+    /// The slot that each chunk had when it was labelled; the grid may have freed it since.
     slots: Map<IVec2, Slot>,
     regions: Regions,
-    pub link_edges: LinkEdges,
+    /// The links of each chunk that had any when it was labelled.
+    links_at: Map<u32, Vec<LinkId>>,
+    /// The components at the ends of the links whose ends are open.
+    two_way: Map<LinkId, [NodeId; 2]>,
+    one_way: BTreeMap<LinkId, [NodeId; 2]>,
+    /// Where one-way links lead from each region. Only a question across regions has it worked out.
+    onward: OnceLock<Map<Region, Vec<Region>>>,
+    pub clusters: Clusters,
     pub(super) relabelled: Vec<IVec2>,
 }
 
 impl Graph {
-    pub fn build(grid: &NavGrid, mover: Mover) -> Self {
+    pub fn build(grid: &NavGrid, mover: Mover, sight: Sight) -> Self {
+        let ground = grid.ground(mover);
         let mut graph = Self {
             mover,
-            moves: grid.profile(mover.profile).moves(),
+            moves: ground.moves,
+            sight,
             revision: grid.revision(),
-            cells: ChunkNodesBySlot::default(),
-            slots: Map::default(),
-            regions: Regions::default(),
-            link_edges: LinkEdges::default(),
+            cells: default(),
+            slots: default(),
+            regions: default(),
+            links_at: default(),
+            two_way: default(),
+            one_way: default(),
+            onward: default(),
+            clusters: default(),
             relabelled: Vec::new(),
         };
         let mut chunks: Vec<_> = grid.loaded_chunks().collect();
         chunks.sort_unstable_by_key(row_major);
-        graph.relabel_all(grid, chunks);
-        graph.relabelled = Vec::new();
+        graph.relabel_all(ground, &chunks);
+        chunks.iter().filter(|_| sight == Sight::Lasting).for_each(|chunk| graph.clusters.add(&ground, *chunk));
         graph
     }
 
     pub fn repair(&mut self, grid: &NavGrid) {
-        self.relabelled.clear();
         // A grid may get the profile only later, and adding one is no edit.
         if !grid.serves(self.mover) {
             return;
         }
-        if grid.terrain_changed_since(self.revision) {
-            match grid.chunks_changed(self.revision, self.mover.extent().1, |change| change.terrain) {
-                Some(chunks) => self.relabel_all(grid, chunks),
-                None => *self = Self::build(grid, self.mover),
+        if grid.has_lasting_change_since(self.revision) {
+            let (ground, sight) = (grid.ground(self.mover), self.sight);
+            let counts = |change: &Change| if sight == Sight::Terrain { change.terrain } else { change.lasting };
+            let Some(chunks) = grid.chunks_changed(self.revision, self.mover.extent().1, counts) else {
+                return *self = Self::build(grid, self.mover, sight);
+            };
+            self.relabel_all(ground, &chunks);
+            self.relabelled = chunks;
+            for change in grid.changes_since(self.revision).into_iter().flatten() {
+                if sight == Sight::Lasting && change.lasting {
+                    self.clusters.forget(&ground, change.area);
+                }
             }
         }
         self.revision = grid.revision();
     }
 
     #[inline]
-    pub fn cell(&self, slot: Slot) -> &ChunkNodes {
+    pub(super) fn cell(&self, slot: Slot) -> &ChunkNodes {
         self.cells.0.get(slot.index()).unwrap_or(&self.cells.0[0])
     }
 
-    /// `None` for a node that has gone since its id was taken.
-    #[inline]
-    pub fn node(&self, id: NodeId) -> Option<&Node> {
-        self.cell(id.slot()).nodes.get(usize::from(id.label()))
-    }
-
-    /// The component of a tile whose terrain is open.
-    pub fn locate(&self, ground: Ground, slot: Slot, tile: IVec2) -> Option<NodeId> {
-        let nodes = &self.cell(slot).nodes;
-        if nodes.len() == 1 {
-            return Some(NodeId::new(slot, 0));
-        }
-        let tiles = ground.terrain(slot).flood(&Bits::single(tile), self.moves);
-        nodes.iter().position(|node| tiles.contains(node.seed)).map(|label| NodeId::new(slot, label as u16))
-    }
-
-    /// The components that hold any of `tiles`, whose terrain is open, each with its share of them.
+    /// The components that hold any of `tiles`, which are open, each with its share of them.
     pub fn spread(&self, ground: Ground, slot: Slot, tiles: Bits) -> impl Iterator<Item = (NodeId, Bits)> {
         let nodes = &self.cell(slot).nodes;
-        let terrain = (nodes.len() != 1).then(|| ground.terrain(slot));
-        let mut rest = tiles;
+        let open = (nodes.len() != 1).then(|| ground.open(slot, self.sight));
+        let mut rest = tiles & open.unwrap_or(Bits::FULL);
         std::iter::from_fn(move || {
             let seed = rest.tiles().next()?;
-            let whole = terrain.map_or(Bits::FULL, |terrain| terrain.flood(&Bits::single(seed), self.moves));
+            let whole = open.map_or(Bits::FULL, |open| open.flood(&Bits::single(seed), self.moves));
             let label = nodes.iter().position(|node| whole.contains(node.seed))?;
             let share = rest & whole;
             rest = rest & !whole;
@@ -169,37 +159,87 @@ impl Graph {
         })
     }
 
-    pub fn region(&self, id: NodeId) -> Option<Region> {
-        self.node(id).map(|node| node.region)
+    /// The component of a tile, if it is open.
+    fn locate(&self, ground: Ground, tile: IVec2) -> Option<NodeId> {
+        let slot = ground.slot_of(tile);
+        let (open, nodes) = (ground.open(slot, self.sight), &self.cell(slot).nodes);
+        let whole = if nodes.len() > 1 { open.flood(&Bits::single(tile), self.moves) } else { Bits::FULL };
+        let label = nodes.iter().position(|node| whole.contains(node.seed)).filter(|_| open.contains(tile))?;
+        Some(NodeId::new(slot, label as u16))
     }
 
-    fn relabel_all(&mut self, grid: &NavGrid, chunks: Vec<IVec2>) {
-        let ground = grid.ground(self.mover);
+    pub fn region(&self, id: NodeId) -> Region {
+        self.cell(id.slot()).nodes[usize::from(id.label())].region
+    }
+
+    /// The region of a tile, if it is open.
+    pub fn region_of(&self, ground: Ground, tile: IVec2) -> Option<Region> {
+        self.locate(ground, tile).map(|node| self.region(node))
+    }
+
+    /// One of some open tiles for each region that holds any.
+    pub fn one_of_each_region(&self, ground: Ground, tiles: &TileSet) -> Vec<IVec2> {
+        let (mut regions, mut chosen) = (Set::default(), Vec::new());
+        for (chunk, tiles) in tiles.chunks() {
+            for (_, share) in
+                self.spread(ground, ground.slot(chunk), *tiles).filter(|(node, _)| regions.insert(self.region(*node)))
+            {
+                chosen.extend(share.tiles().next().map(|at| tiles_of(chunk).min + at));
+            }
+        }
+        chosen
+    }
+
+    /// What can be reached from some tiles. Where the ground's overrides open a way, that may be less than it says.
+    pub fn reach(&self, ground: Ground, from: impl IntoIterator<Item = IVec2>) -> Reach<'_> {
+        let opened = ground.opened_area().into_iter().flat_map(|area| ground.chunks_under(area));
+        let beside = opened.flat_map(|(_, slot)| &self.cell(slot).nodes).map(|node| node.region);
+        Reach::new(self, from.into_iter().filter_map(|tile| self.region_of(ground, tile)).chain(beside))
+    }
+
+    pub(super) fn onward(&self, region: Region) -> &[Region] {
+        let onward = self.onward.get_or_init(|| {
+            let mut onward: Map<Region, Vec<Region>> = default();
+            for [from, to] in self.one_way.values().map(|ends| ends.map(|end| self.region(end))) {
+                onward.entry(from).or_default().extend((from != to).then_some(to));
+            }
+            onward
+        });
+        onward.get(&region).map_or(&[], Vec::as_slice)
+    }
+
+    fn relabel_all(&mut self, ground: Ground, chunks: &[IVec2]) {
         self.cells.0.resize_with(ground.slot_count(), ChunkNodes::default);
         let loaded_slot = |coord| Some(ground.slot(coord)).filter(|&slot| ground.is_loaded(slot));
-        // Slots that have changed hands are emptied first, so that no cell links to a stranger.
-        for &coord in &chunks {
+        let renumbered = self.regions.renumbered;
+        // Slots that have changed hands are emptied first, so that no node has an edge to a stranger.
+        for &coord in chunks {
             if let Some(&old) = self.slots.get(&coord).filter(|&&old| Some(old) != loaded_slot(coord)) {
                 self.evict(old);
                 self.slots.remove(&coord);
             }
         }
-        for &coord in &chunks {
+        for &coord in chunks {
             if let Some(slot) = loaded_slot(coord) {
                 self.slots.insert(coord, slot);
                 self.relabel(ground, coord, slot);
             }
         }
-        let mut link_edges = std::mem::take(&mut self.link_edges);
-        link_edges
-            .rebuild(self, ground, |tile| chunks.binary_search_by_key(&row_major(&chunk_of(tile)), row_major).is_ok());
-        self.link_edges = link_edges;
-        self.relabelled = chunks;
+        if self.regions.renumbered != renumbered {
+            self.onward.take();
+        }
+    }
+
+    fn neighbours(&self, slot: Slot) -> SmallVec<[NodeId; 16]> {
+        let all = self.cell(slot).nodes.iter().flat_map(|node| &node.edges).map(|edge| edge.to);
+        all.filter(|other| other.slot() != slot).collect()
     }
 
     fn evict(&mut self, slot: Slot) {
-        let cell = std::mem::take(&mut self.cells.0[slot.index()]);
-        let neighbours: Vec<_> = cell.nodes.iter().flat_map(|node| &node.edges).map(|edge| edge.to).collect();
+        let neighbours = self.neighbours(slot);
+        self.remove_links(slot);
+        self.cells.0[slot.index()] = default();
+        self.clusters.forget_slot(slot);
         for &neighbour in &neighbours {
             self.cells.node(neighbour).edges.retain(|edge| edge.to.slot() != slot);
         }
@@ -207,38 +247,32 @@ impl Graph {
     }
 
     fn relabel(&mut self, ground: Ground, coord: IVec2, slot: Slot) {
-        let open = ground.terrain(slot);
+        let open = ground.open(slot, self.sight);
         let components: SmallVec<[_; 2]> = label::split(open, self.moves).collect();
-        let cell = &mut self.cells.0[slot.index()];
-        let mut touched: SmallVec<[_; 16]> =
-            cell.nodes.iter().flat_map(|node| &node.edges).map(|edge| edge.to).collect();
-        let old = std::mem::replace(&mut cell.perimeter, label::perimeter(open, &components));
-        let changed = |side: Dir| !cell.perimeter.same_side(&old, side);
+        let mut touched = self.neighbours(slot);
+        let had_links = self.remove_links(slot);
+        let (cell, perimeter) = (&mut self.cells.0[slot.index()], label::perimeter(open, &components));
+        let changed = |side: Dir| !cell.perimeter.same_side(&perimeter, side);
         let squeezes = self.moves == Moves::Squeeze;
-        let sides: SmallVec<[_; 8]> = Dirs::ALL
-            .filter(|side| {
-                if side.is_diagonal() {
-                    squeezes && (changed(side.turned(1)) || changed(side.turned(-1)))
-                } else {
-                    changed(*side)
-                }
-            })
-            .collect();
+        let is_stale = |side: &Dir| match side.is_diagonal() {
+            true => squeezes && (changed(side.turned(1)) || changed(side.turned(-1))),
+            false => changed(*side),
+        };
+        let sides: SmallVec<[_; 8]> = Dirs::ALL.filter(is_stale).collect();
 
         // A label keeps its node, and so its edges on the sides that did not change.
         let inner_changed = cell.nodes.len() != components.len();
         cell.coord = coord;
+        cell.perimeter = perimeter;
         cell.nodes.resize_with(components.len(), || Node {
             edges: SmallVec::new(),
-            cost: Vec2::ZERO,
             seed: IVec2::ZERO,
             region: self.regions.fresh(),
             visit: 0,
         });
-        for (node, (seed, tiles)) in cell.nodes.iter_mut().zip(&components) {
-            (node.seed, node.cost) = (*seed, crossing_cost(ground, slot, tiles));
-        }
-        if sides.is_empty() && !inner_changed {
+        cell.nodes.iter_mut().zip(&components).for_each(|(node, (seed, _))| node.seed = *seed);
+        let has_links = self.add_links(ground, slot);
+        if sides.is_empty() && !inner_changed && !had_links && !has_links {
             return;
         }
         for side in sides {
@@ -250,71 +284,58 @@ impl Graph {
         self.regions.split(&mut self.cells, touched);
     }
 
+    /// Takes out the links that start or end in a chunk, and returns whether it had any.
+    fn remove_links(&mut self, slot: Slot) -> bool {
+        let Some(links) = self.links_at.remove(&slot.0) else { return false };
+        for link in links {
+            if self.one_way.remove(&link).is_some() {
+                self.onward.take();
+            }
+            for [from, to] in self.two_way.remove(&link).into_iter().flat_map(|[a, b]| [[a, b], [b, a]]) {
+                let edges = &mut self.cells.node(from).edges;
+                edges.iter().position(|edge| *edge == Edge { to, side: None }).inspect(|at| _ = edges.swap_remove(*at));
+            }
+        }
+        true
+    }
+
+    /// Puts them in, and returns whether it has any. If the chunk at the other end is yet to be
+    /// relabelled, the link may join the wrong component until then.
+    fn add_links(&mut self, ground: Ground, slot: Slot) -> bool {
+        let mut edges: Vec<_> = ground.link_edges_at(slot).collect();
+        edges.dedup_by_key(|edge| edge.link);
+        for edge in &edges {
+            self.links_at.entry(slot.0).or_default().push(edge.link);
+            let [Some(from), Some(to)] = [edge.from, edge.to].map(|end| self.locate(ground, end)) else { continue };
+            // The other chunk may not have been labelled with this link yet.
+            let other = if from.slot() == slot { to.slot() } else { from.slot() };
+            if !self.links_at.get(&other.0).is_some_and(|links| links.binary_search(&edge.link).is_ok()) {
+                continue;
+            }
+            if edge.two_way {
+                self.two_way.insert(edge.link, [from, to]);
+                self.cells.node(from).edges.push(Edge { to, side: None });
+                self.cells.node(to).edges.push(Edge { to: from, side: None });
+            } else {
+                self.one_way.insert(edge.link, [from, to]);
+                self.onward.take();
+            }
+        }
+        !edges.is_empty()
+    }
+
     /// Rebuilds the edges across one border.
     fn relink(&mut self, slot: Slot, side: Dir, other: Slot) {
         for (slot, side) in [(slot, side), (other, side.opposite())] {
-            self.cells.0[slot.index()].nodes.iter_mut().for_each(|node| node.edges.retain(|edge| edge.side != side));
+            self.cells.0[slot.index()]
+                .nodes
+                .iter_mut()
+                .for_each(|node| node.edges.retain(|edge| edge.side != Some(side)));
         }
-        for (label, other_label, lanes) in self.crossings(slot, side, other) {
+        for (label, other_label) in self.cell(slot).perimeter.touching(side, &self.cell(other).perimeter, self.moves) {
             let (here, there) = (NodeId::new(slot, label), NodeId::new(other, other_label));
-            for (from, to, side) in [(here, there, side), (there, here, side.opposite())] {
-                let edges = &mut self.cells.node(from).edges;
-                match edges
-                    .binary_search_by_key(&(side.index(), to.label()), |edge| (edge.side.index(), edge.to.label()))
-                {
-                    Ok(at) => edges[at].lanes |= lanes,
-                    Err(at) => edges.insert(at, Edge { to, side, lanes }),
-                }
-            }
+            self.cells.node(here).edges.push(Edge { to: there, side: Some(side) });
+            self.cells.node(there).edges.push(Edge { to: here, side: Some(side.opposite()) });
         }
     }
-
-    /// The pairs of labels that touch across a border, with the lanes in which they do.
-    fn crossings(&self, slot: Slot, side: Dir, other: Slot) -> SmallVec<[(u16, u16, u32); 8]> {
-        let (here, there) = (&self.cell(slot).perimeter, &self.cell(other).perimeter);
-        let mut found = SmallVec::new();
-        if side.is_diagonal() {
-            let corner = |perimeter: &Perimeter, toward: IVec2| {
-                let (side, lane) =
-                    (if toward.x > 0 { Dir::EAST } else { Dir::WEST }, if toward.y > 0 { 31 } else { 0 });
-                ((perimeter.open[side.side()] >> lane) & 1 == 1).then(|| perimeter.label(side, lane))
-            };
-            found.extend(corner(here, side.offset()).zip(corner(there, -side.offset())).map(|(a, b)| (a, b, 1)));
-            return found;
-        }
-        let (mine, theirs) = (here.open[side.side()], there.open[side.opposite().side()]);
-        let slants: &[i32] = if self.moves == Moves::Squeeze { &[0, 1, -1] } else { &[0] };
-        for &slant in slants {
-            let mut lanes = mine & if slant < 0 { theirs << 1 } else { theirs >> slant };
-            // Along a run of open lanes neither label changes.
-            while let Some(first) = ones(lanes).next() {
-                let run = lanes & !lanes.wrapping_add(1 << first);
-                let both = run | if slant < 0 { run >> 1 } else { run << slant };
-                found.push((here.label(side, first), there.label(side.opposite(), first + slant), both));
-                lanes &= !run;
-            }
-        }
-        found
-    }
-}
-
-/// For each axis, the mean over the columns or rows of their cheapest tile. So a road is cheap
-/// along its length only, and a swamp is dear only where it cannot be walked round.
-fn crossing_cost(ground: Ground, slot: Slot, tiles: &Bits) -> Vec2 {
-    let mut kinds: SmallVec<[_; 4]> = ground.kinds(slot).collect();
-    kinds.sort_by(|a, b| a.0.total_cmp(&b.0));
-    if let [(cheapest, _), ..] = kinds[..]
-        && kinds.iter().all(|(cost, _)| *cost == cheapest)
-    {
-        return Vec2::splat(cheapest);
-    }
-    let (mut crossed, mut total) = (UVec2::ZERO, Vec2::ZERO);
-    let count = |lanes: UVec2| lanes.map(u32::count_ones).as_vec2();
-    for (cost, kind) in kinds {
-        let share = *tiles & *kind;
-        let lanes = uvec2(share.0.iter().fold(0, |columns, row| columns | row), share.rows_in_use());
-        total += count(lanes & !crossed) * cost;
-        crossed |= lanes;
-    }
-    total / count(crossed)
 }

@@ -1,16 +1,21 @@
 //! Splits one chunk into its connected components.
 
 use bevy::math::prelude::*;
+use smallvec::SmallVec;
 
 use crate::{
-    grid::{Bits, ones},
+    grid::{
+        Bits,
+        coords::{LAST, SIDE},
+        ones,
+    },
     rules::{Dir, Dirs, Moves},
 };
 
 /// The tiles along a chunk's four edges.
 const RIM: Bits = {
-    let mut rows = [1 | (1 << 31); 32];
-    (rows[0], rows[31]) = (u32::MAX, u32::MAX);
+    let mut rows = [1 | (1 << LAST); SIDE];
+    (rows[0], rows[SIDE - 1]) = (u32::MAX, u32::MAX);
     Bits(rows)
 };
 
@@ -18,29 +23,45 @@ const RIM: Bits = {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Perimeter {
     /// The open lanes of each side.
-    pub open: [u32; 4],
+    open: [u32; 4],
     /// By side and lane. `None` where all are zero, as in most chunks.
-    labels: Option<Box<[[u8; 32]; 4]>>,
+    labels: Option<Box<[[u8; SIDE]; 4]>>,
 }
 
 impl Perimeter {
     #[inline]
-    pub fn label(&self, side: Dir, lane: i32) -> u16 {
-        self.labels.as_ref().map_or(0, |labels| labels[side.side()][lane as usize & 31].into())
+    fn label(&self, side: Dir, lane: i32) -> u16 {
+        self.labels.as_ref().map_or(0, |labels| labels[side.side()][lane as usize % SIDE].into())
     }
 
-    /// The label of a tile on the edge that a step toward `dir` enters by.
-    #[inline]
-    pub fn entered(&self, tile: IVec2, dir: Dir) -> u16 {
-        let by_column = dir.offset().x != 0 && tile.x & 31 == if dir.offset().x > 0 { 0 } else { 31 };
-        match (by_column, dir.offset()) {
-            (true, step) => self.label(if step.x > 0 { Dir::WEST } else { Dir::EAST }, tile.y),
-            (false, step) => self.label(if step.y > 0 { Dir::SOUTH } else { Dir::NORTH }, tile.x),
+    /// The pairs of labels, here and in the chunk beyond `side`, whose tiles touch.
+    pub fn touching(&self, side: Dir, beyond: &Self, moves: Moves) -> SmallVec<[(u16, u16); 8]> {
+        if side.is_diagonal() {
+            return self.corner(side).zip(beyond.corner(side.opposite())).into_iter().collect();
         }
+        let (mine, theirs, mut pairs) = (self.open[side.side()], beyond.open[side.opposite().side()], SmallVec::new());
+        let slants: &[i32] = if moves == Moves::Squeeze { &[0, 1, -1] } else { &[0] };
+        for &slant in slants {
+            let lanes = mine & if slant < 0 { theirs << 1 } else { theirs >> slant };
+            // Along a run of open lanes neither label changes.
+            for first in ones(lanes & !(lanes << 1)) {
+                let pair = (self.label(side, first), beyond.label(side.opposite(), first + slant));
+                if !pairs.contains(&pair) {
+                    pairs.push(pair);
+                }
+            }
+        }
+        pairs
+    }
+
+    /// The label on the corner that a diagonal direction points to, if that is open.
+    fn corner(&self, dir: Dir) -> Option<u16> {
+        let (side, lane) = (if dir.offset().x > 0 { Dir::EAST } else { Dir::WEST }, dir.offset().y.max(0) * LAST);
+        ((self.open[side.side()] >> lane) & 1 == 1).then(|| self.label(side, lane))
     }
 
     pub fn same_side(&self, other: &Self, side: Dir) -> bool {
-        let labels = |perimeter: &Self| perimeter.labels.as_ref().map_or([0; 32], |labels| labels[side.side()]);
+        let labels = |perimeter: &Self| perimeter.labels.as_ref().map_or([0; SIDE], |labels| labels[side.side()]);
         self.open[side.side()] == other.open[side.side()] && labels(self) == labels(other)
     }
 }

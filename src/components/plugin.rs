@@ -1,4 +1,4 @@
-//! Repairs the abstract graphs each tick.
+//! Repairs the hierarchy each tick.
 
 use bevy::prelude::*;
 

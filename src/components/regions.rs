@@ -1,12 +1,57 @@
 //! Keeps a number on each node that it shares with exactly the nodes that it is connected to.
 
+use std::cell::OnceCell;
+
 use smallvec::SmallVec;
 
-use super::graph::{ChunkNodesBySlot, NodeId};
+use super::graph::{ChunkNodesBySlot, Graph, NodeId};
+use crate::{
+    grid::{Bits, Ground, Slot},
+    hash::Set,
+};
 
-/// A connected part of the abstract graph, links left out.
+/// A connected part of the component graph, one-way links left out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Region(pub(super) u64);
+
+/// The regions that can be reached from some.
+pub(crate) struct Reach<'a> {
+    graph: &'a Graph,
+    own: SmallVec<[Region; 2]>,
+    /// By one-way links.
+    further: OnceCell<Set<Region>>,
+}
+
+impl<'a> Reach<'a> {
+    pub(super) fn new(graph: &'a Graph, own: impl Iterator<Item = Region>) -> Self {
+        Self { graph, own: own.collect(), further: OnceCell::new() }
+    }
+
+    pub fn contains(&self, region: Region) -> bool {
+        self.own.contains(&region) || self.further.get_or_init(|| self.follow_links()).contains(&region)
+    }
+
+    /// Those of some open tiles of a chunk that can be reached.
+    pub fn among(&self, ground: Ground, slot: Slot, tiles: Bits) -> Bits {
+        let (mut reached, mut unknown) = (Bits::EMPTY, tiles);
+        for (node, share) in self.graph.spread(ground, slot, tiles) {
+            unknown = unknown & !share;
+            if self.contains(self.graph.region(node)) {
+                reached |= share;
+            }
+        }
+        // Tiles that only an override opens have no component.
+        reached | unknown
+    }
+
+    fn follow_links(&self) -> Set<Region> {
+        let (mut further, mut pending) = (Set::default(), self.own.clone());
+        while let Some(region) = pending.pop() {
+            pending.extend(self.graph.onward(region).iter().copied().filter(|next| further.insert(*next)));
+        }
+        further
+    }
+}
 
 /// Merges and splits both race two floods and renumber the one that ends first, so each costs in
 /// proportion to the smaller part.
@@ -14,6 +59,8 @@ pub(crate) struct Region(pub(super) u64);
 pub(super) struct Regions {
     regions: u64,
     visits: u64,
+    /// How often nodes have changed their region.
+    pub renumbered: u64,
     floods: [Vec<NodeId>; 2],
 }
 
@@ -85,7 +132,8 @@ impl Regions {
         None
     }
 
-    fn renumber(&self, cells: &mut ChunkNodesBySlot, flood: usize, region: Region) {
+    fn renumber(&mut self, cells: &mut ChunkNodesBySlot, flood: usize, region: Region) {
+        self.renumbered += 1;
         self.floods[flood].iter().for_each(|&id| cells.node(id).region = region);
     }
 }

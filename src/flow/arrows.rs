@@ -2,13 +2,11 @@
 
 use bevy::math::prelude::*;
 
-use super::{
-    FlowField,
-    integration::{ChunkDistances, FAR, Onward},
-};
+use super::FlowField;
 use crate::{
     grid::{LinkEdge, NavGrid, chunk_of},
     rules::{Dir, Moves},
+    sweep::{ChunkDistances, FAR, Onward},
 };
 
 /// How far ahead an arrow looks for the next corner, in tiles.

@@ -3,7 +3,7 @@
 
 use bevy::math::prelude::*;
 
-use super::{integration::FAR, solver::Solver};
+use super::solver::Solver;
 use crate::{
     budget::Budget,
     components::ChunkComponents,
@@ -14,6 +14,7 @@ use crate::{
     },
     hash::{Map, Set},
     search::{NoRoute, Route, RouteQuery, Search},
+    sweep::FAR,
 };
 
 #[derive(Default)]
@@ -64,7 +65,7 @@ impl Corridor {
         let ground = grid.ground(query.mover);
         for (chunk, tiles) in self.asked.chunks() {
             let (page, failed) =
-                (solver.distances.page(chunk), self.failed.get(&chunk).map_or(Bits::EMPTY, |(tiles, _)| *tiles));
+                (solver.distances().page(chunk), self.failed.get(&chunk).map_or(Bits::EMPTY, |(tiles, _)| *tiles));
             let untried = *tiles & ground.board(ground.slot(chunk)).open() & !*self.tried.in_chunk(chunk) & !failed;
             budget.spend(4 + u64::from(untried.len()) / 8);
             if let Some(at) = untried.tiles().find(|at| page[cell(*at)] == FAR) {

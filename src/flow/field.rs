@@ -2,11 +2,7 @@
 
 use bevy::{math::prelude::*, utils::default};
 
-use super::{
-    corridor::Corridor,
-    integration::{IntegrationField, Page, Scale},
-    solver::Solver,
-};
+use super::{corridor::Corridor, solver::Solver};
 use crate::{
     budget::Budget,
     components::ChunkComponents,
@@ -19,6 +15,7 @@ use crate::{
     influence::Danger,
     rules::Mover,
     search::{Goal, NoRoute, RouteQuery},
+    sweep::{IntegrationField, Page, Scale},
 };
 
 /// A goal that has moved no further than this, in tiles, keeps its corridor. Further would save
@@ -99,7 +96,7 @@ pub struct FlowField {
     corridor_goal: Goal,
     passes: u64,
     goal_moves: u32,
-    /// The most pages that it may hold.
+    /// The most bytes that its solver may hold.
     room: Option<usize>,
 }
 
@@ -154,8 +151,8 @@ impl FlowField {
 
     /// About how many bytes it holds.
     pub fn memory(&self) -> usize {
-        let replaced = if self.pass == Pass::Replacing { self.published.distances.pages.len() } else { 0 };
-        (self.solver.allocated + replaced) * size_of::<Page>()
+        let replaced = if self.pass == Pass::Replacing { self.chunks().count() } else { 0 };
+        self.solver.memory() + self.published.distances.pages.memory() + replaced * size_of::<Page>()
     }
 
     /// Works until it is up to date, and says so, or until the budget is spent.
@@ -185,9 +182,9 @@ impl FlowField {
         self.pass == Pass::None
     }
 
-    /// Lets it take so many more pages.
-    pub(super) fn allow_growth(&mut self, pages: usize) {
-        self.room = Some(self.solver.allocated + pages);
+    /// Lets it take so many more bytes.
+    pub(super) fn allow_growth(&mut self, bytes: usize) {
+        self.room = Some(self.solver.memory().saturating_add(bytes));
     }
 
     /// How many passes have finished.
@@ -275,7 +272,7 @@ impl FlowField {
         self.take_up_areas(grid);
         self.corridor.begin(std::mem::take(&mut self.asked), &self.query);
         self.seen = grid.revision();
-        self.solver.cleared = 0;
+        self.solver.raised = 0;
     }
 
     fn start_over(&mut self, grid: &NavGrid) {
@@ -290,25 +287,23 @@ impl FlowField {
         self.corridor.substitutes.clear();
         self.corridor.links.clear();
         self.corridor.failed.clear();
-        self.solver.restart(Scale::new(grid.ground(self.mover()).cheapest));
-        self.solver.review(std::iter::empty(), grid.revision());
+        self.solver.restart(Scale::coarse(grid.ground(self.mover()).cheapest), None);
         self.areas_known = 0;
     }
 
     fn take_in_edits(&mut self, grid: &NavGrid, budget: &mut Budget) {
-        let (reach, mut edited) = (self.mover().reach(), Vec::new());
+        let reach = self.mover().reach();
         for change in grid.changes_since(self.seen).into_iter().flatten() {
             budget.spend(4);
-            edited.push(grown(change.area, reach, reach));
             if self.areas.iter().any(|area| overlap(*area, change.area).is_some()) {
                 self.solver.want(chunk_of(change.area.min));
             }
+            self.solver.review(grown(change.area, reach, reach));
             if change.opened {
                 self.want_review();
                 self.corridor.failed.clear();
             }
         }
-        self.solver.review(edited.into_iter(), grid.revision());
     }
 
     /// Wants the chunks of new areas, and the way from their middles to the goal.
@@ -341,21 +336,19 @@ impl FlowField {
     fn work(&mut self, grid: &NavGrid, components: &ChunkComponents, budget: &mut Budget) {
         let ground = self.query.bare_ground(grid);
         if self.solver.has_raises() {
-            self.solver.clear_unsupported(&ground, budget);
-            if self.solver.cleared > MOST_RAISED + self.solver.allocated * MOST_RAISED_A_PAGE {
+            self.solver.raise(&ground, budget);
+            if self.solver.raised > MOST_RAISED + self.solver.pages() * MOST_RAISED_A_PAGE {
                 self.refill(grid, budget);
             }
         } else if self.corridor.is_busy() {
             let substitutes = self.corridor.substitutes.len();
             self.corridor.step((grid, components), &self.query, &mut self.solver, budget);
-            if self.solver.distances.one_way_links.as_ref() != self.one_way_links() {
+            if self.solver.distances().one_way_links.as_ref() != self.one_way_links() {
                 self.refill(grid, budget);
             } else if self.corridor.substitutes.len() > substitutes {
                 self.mark_goal(grid, budget);
             }
-        } else if self.solver.has_lowerings() {
-            self.solver.spread(&ground, self.room, budget);
-        } else {
+        } else if !self.solver.lower(&ground, self.room, budget) {
             self.corridor.look_again(grid, &self.query, &self.solver, budget);
             if !self.corridor.is_busy() {
                 self.publish();
@@ -371,8 +364,7 @@ impl FlowField {
 
     /// Fills the same corridor anew.
     fn refill(&mut self, grid: &NavGrid, budget: &mut Budget) {
-        self.solver.restart(self.solver.distances.scale);
-        self.solver.distances.one_way_links = self.one_way_links().cloned();
+        self.solver.restart(self.solver.distances().scale, self.one_way_links().cloned());
         self.mark_goal(grid, budget);
         self.pass = Pass::Replacing;
     }
@@ -380,7 +372,7 @@ impl FlowField {
     fn publish(&mut self) {
         let distances = &mut self.published.distances;
         if self.pass == Pass::Replacing {
-            let IntegrationField { scale, ref one_way_links, .. } = self.solver.distances;
+            let IntegrationField { scale, ref one_way_links, .. } = *self.solver.distances();
             *distances = IntegrationField { scale, one_way_links: one_way_links.clone(), ..default() };
         }
         for (chunk, page) in self.solver.take_changed() {

@@ -4,10 +4,8 @@ mod arrows;
 mod corridor;
 mod field;
 mod fields;
-mod integration;
 mod plugin;
 mod solver;
-mod wave;
 
 pub(crate) use self::{arrows::Heading, fields::Aim, plugin::track_goals};
 pub use self::{

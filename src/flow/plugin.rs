@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bevy::prelude::*;
 
-use super::{FlowField, FlowFields, fields::Aim, integration::Page};
+use super::{FlowField, FlowFields, fields::Aim};
 use crate::{
     budget::Budget,
     clock::Clock,
@@ -166,7 +166,7 @@ fn grow(
     (grid, components): (Res<NavGrid>, Res<ChunkComponents>),
     (settings, clock): (Res<StampedeSettings>, Res<Clock>),
 ) {
-    let room = fields.make_room(settings.flow_memory) / size_of::<Page>();
+    let room = fields.make_room(settings.flow_memory);
     let FlowFields { entries, version, work, .. } = &mut *fields;
     let busy = entries.values_mut().filter(|entry| !entry.is_idle() && entry.aim != Aim::NotYet);
     let mut turns: Vec<_> =

@@ -68,6 +68,12 @@ impl Bits {
         self.0[at.y as usize] |= 1 << at.x;
     }
 
+    /// Takes out a rectangle that lies within one chunk.
+    pub fn remove_rect(&mut self, area: IRect) {
+        let (min, max) = (local(area.min), local(area.max));
+        self.0[min.y as usize..=max.y as usize].iter_mut().for_each(|row| *row &= !run(min.x, max.x) as u32);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.iter().fold(0, |any, row| any | row) == 0
     }
@@ -156,7 +162,7 @@ pub(crate) fn across(row: u32, moves: Moves) -> u32 {
 
 /// The runs of set bits in `open` that hold a seed.
 #[inline]
-fn fill_runs(seeds: u32, open: u32) -> u32 {
+pub(crate) fn fill_runs(seeds: u32, open: u32) -> u32 {
     // A carry runs upward through a run for free; downward takes doubling.
     let mut filled = ((open.wrapping_add(seeds) ^ open) & open) | seeds;
     let mut through = open;

@@ -1,24 +1,16 @@
 //! A chunk as one mover sees it, laid out for fast scans.
 
-use std::sync::Arc;
-
 use bevy::math::prelude::*;
 
 use super::{
-    bits::{Bits, run},
+    bits::{Bits, edge_tile, run},
     coords::{LAST, SIDE, local},
+    costs::Costs,
 };
 use crate::rules::{Dir, Dirs, Moves};
 
 /// The width of a chunk with its halo: the ring of tiles around it.
 pub(super) const HALOED: usize = SIDE + 2;
-
-/// What each tile of a chunk and its halo costs.
-#[derive(Clone)]
-pub(super) enum Costs {
-    Uniform(f32),
-    Varied(Arc<[[f32; HALOED]; HALOED]>),
-}
 
 /// Which tiles of a chunk are open, what they cost, and where a jump across them must stop.
 ///
@@ -31,8 +23,10 @@ pub(crate) struct Board {
     pub live: [u32; 4],
     /// Whether the chunk and its halo are all open, at one cost, and not rough.
     pub clear: bool,
-    /// How many corners a scan along the rows passes: a measure of clutter.
-    pub corners: u16,
+    /// On how many open tiles a scan along the rows stops: what jumps across the chunk cost.
+    pub clutter: u16,
+    /// Whether an obstacle that keeps moving bears on it.
+    pub has_moving: bool,
     costs: Costs,
     /// Bit x + 1 of word y + 1 says whether (x, y) is open.
     rows: [u64; HALOED],
@@ -71,8 +65,8 @@ impl Board {
         }
         let busy = stops.map(|lanes| lanes.rows_in_use());
         let clear = matches!(costs, Costs::Uniform(_)) && rows == [(1 << HALOED) - 1; HALOED];
-        let corners = (stops[0] & open & !rough).len() as u16;
-        Self { busy, live, clear, corners, costs, rows, rough, stops }
+        let clutter = (stops[0] & open).len() as u16;
+        Self { busy, live, clear, clutter, has_moving: false, costs, rows, rough, stops }
     }
 
     /// Makes every jump stop on these tiles.
@@ -161,11 +155,35 @@ impl Board {
     pub fn cost_beside(&self, tile: IVec2, offset: IVec2) -> f32 {
         match &self.costs {
             Costs::Uniform(cost) => *cost,
-            Costs::Varied(costs) => {
-                let at = local(tile) + offset + 1;
-                costs[at.y as usize][at.x as usize]
-            }
+            Costs::Varied(palette) => palette.get(local(tile) + offset),
         }
+    }
+
+    /// The costs of a row. Those of closed tiles mean nothing.
+    #[inline(always)]
+    pub fn row_costs(&self, y: usize) -> [f32; SIDE] {
+        self.costs.row(y)
+    }
+
+    #[inline]
+    pub(super) fn touches_breakable(&self, tile: IVec2) -> bool {
+        matches!(&self.costs, Costs::Varied(palette) if palette.breakable.contains(tile))
+    }
+
+    /// No tile costs more.
+    pub fn dearest(&self) -> f32 {
+        self.costs.dearest()
+    }
+
+    /// The open lanes of the edge that faces `side`, and those of the tiles just beyond it.
+    #[inline(always)]
+    pub fn border(&self, side: Dir) -> [u32; 2] {
+        let own = edge_tile(side, 0) + 1;
+        let line = |at: IVec2| match side.is_horizontal() {
+            true => (0..SIDE).fold(0, |lanes, y| lanes | ((self.rows[y + 1] >> at.x) as u32 & 1) << y),
+            false => (self.rows[at.y as usize] >> 1) as u32,
+        };
+        if self.clear { [u32::MAX; 2] } else { [line(own), line(own + side.offset())] }
     }
 
     /// The steps from `tile` to the next stop in a straight direction, or else the lane by which
@@ -197,21 +215,4 @@ impl Board {
 fn lane_and_place(tile: IVec2, dir: Dir) -> (i32, i32) {
     let (lane, along) = if dir.is_horizontal() { (tile.y, tile.x) } else { (tile.x, tile.y) };
     (lane & LAST, (along ^ -i32::from(dir.side() >= 2)) & LAST)
-}
-
-impl Costs {
-    /// The tiles that have an open neighbour of another cost.
-    fn uneven(&self, rows: &[u64; HALOED]) -> Bits {
-        let mut uneven = Bits::EMPTY;
-        if let Self::Varied(costs) = self {
-            for (y, row) in uneven.0.iter_mut().enumerate() {
-                for at in Dirs::ALL.map(|dir| (dir.offset() + 1).as_usizevec2()) {
-                    let pairs = costs[y + 1][1..33].iter().zip(&costs[y + at.y][at.x..at.x + 32]);
-                    let differ = pairs.enumerate().fold(0, |differ, (x, (a, b))| differ | (u32::from(a != b) << x));
-                    *row |= differ & (rows[y + at.y] >> at.x) as u32;
-                }
-            }
-        }
-        uneven
-    }
 }

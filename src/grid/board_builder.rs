@@ -7,9 +7,11 @@ use bevy::{ecs::entity::Entity, math::prelude::*};
 use super::{
     Bits, Board, Hindrance, NavGrid, Slot,
     bits::run,
-    board::{Costs, HALOED},
-    chunk::{Chunk, Tiles},
+    board::HALOED,
+    chunk::{Chunk, Placed},
     coords::{CHUNK_SIZE, LAST, chunk_of, grown, overlap, points, relative, tiles_of},
+    costs::{Costs, Palette},
+    tiles::Tiles,
 };
 use crate::rules::{Mover, Profile, Terrain};
 
@@ -18,6 +20,14 @@ use crate::rules::{Mover, Profile, Terrain};
 pub(crate) struct Overrides {
     pub ignore: Option<Entity>,
     pub closed: Option<IRect>,
+}
+
+/// What closes tiles, for a reader that does not see all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sight {
+    Terrain,
+    /// Terrain, and the obstacles that stand still.
+    Lasting,
 }
 
 /// How far the window reaches past the chunk: more than any mover with the halo.
@@ -70,40 +80,51 @@ impl<'a> BoardBuilder<'a> {
         let &Tiles::Uniform(kind) = own.terrain() else { return None };
         let bare =
             |chunk: &Chunk| chunk.terrain() == own.terrain() && chunk.blocked.is_none() && chunk.placed.is_empty();
-        let closed_all_round =
-            || self.chunks().all(|(_, chunk)| chunk.terrain().open_kinds(self.profile).next().is_none());
+        let closed_all_round = || self.chunks().all(|(_, chunk)| chunk.terrain().only_cost(self.profile) == Some(0.0));
         if self.profile.cost(kind).is_none() {
             return closed_all_round().then_some(Terrain::VOID);
         }
         (own.links.is_empty() && self.chunks().all(|(_, chunk)| bare(chunk))).then_some(kind)
     }
 
-    /// The tiles on which the mover fits, judged by terrain alone.
-    pub fn terrain(&self) -> Bits {
-        let own = self.grid.chunks[self.slot].terrain().open(self.profile);
+    /// The tiles on which the mover fits, among terrain alone or among all that stands still.
+    pub fn open(&self, sight: Sight) -> Bits {
+        let chunk = &self.grid.chunks[self.slot];
+        let open = |chunk: &Chunk| match sight {
+            Sight::Terrain => chunk.terrain().open(self.profile),
+            Sight::Lasting => {
+                let solid =
+                    chunk.placed.iter().filter(|placed| !placed.moving && self.hindrance(placed) == Hindrance::Solid);
+                let mut open = self.unblocked(chunk);
+                solid
+                    .filter_map(|placed| overlap(placed.area, tiles_of(chunk.coord)))
+                    .for_each(|area| open.remove_rect(area));
+                open
+            }
+        };
+        let own = open(chunk);
         if self.mover.size == 1 || own.is_empty() {
             return own;
         }
-        let rows = self.window(|chunk| chunk.terrain().open(self.profile)).fits(self.mover);
+        let rows = self.window(open).fits(self.mover);
         Bits(std::array::from_fn(|y| (rows[y + 1] >> 1) as u32))
     }
 
-    pub fn board(&self, overrides: Overrides) -> Board {
+    pub fn board(&self, overrides: Overrides, with_moving: bool) -> Board {
         let coord = self.grid.chunks[self.slot].coord;
         let origin = if self.slot == Slot::VOID { IVec2::ZERO } else { tiles_of(coord).min };
-        let mut window = self.window(|chunk| {
-            let open = chunk.terrain().open(self.profile);
-            chunk.blocked.as_ref().map_or(open, |blocked| open & !**blocked)
-        });
+        let mut window = self.window(|chunk| self.unblocked(chunk));
         overrides.closed.into_iter().for_each(|area| window.close(relative(area, origin)));
 
         let (below, above) = self.mover.extent();
-        let mut breakable = Vec::new();
+        let (mut breakable, mut has_moving) = (Vec::new(), false);
+        let counts = |placed: &&Placed| Some(placed.entity) != overrides.ignore && (with_moving || !placed.moving);
         for (offset, chunk) in self.chunks() {
-            for placed in chunk.placed.iter().filter(|placed| Some(placed.entity) != overrides.ignore) {
+            for placed in chunk.placed.iter().filter(counts) {
                 let area = relative(placed.area, origin);
                 let Some(touching) = overlap(grown(area, above, below), HALO) else { continue };
-                match placed.passage.hindrance(self.mover.profile, self.breaks) {
+                has_moving |= placed.moving;
+                match self.hindrance(placed) {
                     Hindrance::Solid => window.close(area),
                     // Several chunks may list it; it counts in the one that holds its first tile in reach.
                     Hindrance::Breakable(cost) if chunk_of(area.min.max(HALO.min - below)) == offset => {
@@ -115,12 +136,22 @@ impl<'a> BoardBuilder<'a> {
         }
 
         let mut board = Board::new(window.fits(self.mover), self.costs(&mut breakable), self.profile.moves());
+        board.has_moving = has_moving;
         for end in self.grid.link_edges_at(self.slot).flat_map(|edge| [edge.from, edge.to]) {
             if chunk_of(end) == coord {
                 board.roughen(Bits::single(end));
             }
         }
         board
+    }
+
+    fn hindrance(&self, placed: &Placed) -> Hindrance {
+        placed.hindrance(self.mover.profile, self.breaks)
+    }
+
+    fn unblocked(&self, chunk: &Chunk) -> Bits {
+        let open = chunk.terrain().open(self.profile);
+        chunk.blocked.as_ref().map_or(open, |blocked| open & !**blocked)
     }
 
     /// The nine chunks, each with its offset.
@@ -148,34 +179,42 @@ impl<'a> BoardBuilder<'a> {
 
     /// Terrain costs, plus those of the breakable obstacles that a mover on each tile touches.
     fn costs(&self, breakable: &mut [(IRect, f32)]) -> Costs {
-        let kinds = || {
-            self.chunks().flat_map(|(offset, chunk)| {
-                let part = overlap(tiles_of(offset), HALO).unwrap_or(HALO);
-                chunk.terrain().open_kinds(self.profile).map(move |(cost, tiles)| (part, cost, tiles))
-            })
-        };
-        let first = kinds().next().map_or(1.0, |(_, cost, _)| cost);
-        if breakable.is_empty() && kinds().all(|(_, cost, _)| cost == first) {
+        let mut costs =
+            self.chunks().map(|(_, chunk)| chunk.terrain().only_cost(self.profile)).filter(|cost| *cost != Some(0.0));
+        if let Some(first) = costs.next().unwrap_or(Some(1.0))
+            && breakable.is_empty()
+            && costs.all(|cost| cost == Some(first))
+        {
             return Costs::Uniform(first);
         }
 
-        let mut costs = [[0.0; HALOED]; HALOED];
-        let (mut least, mut most) = (f32::INFINITY, 0.0_f32);
-        for (part, cost, tiles) in kinds() {
-            for offset in (*tiles & Bits::rect(part)).tiles() {
-                let at = (part.min & !LAST) + offset + 1;
-                costs[at.y as usize][at.x as usize] = cost;
-                (least, most) = (least.min(cost), most.max(cost));
-            }
+        let (mut palette, mut places) = (Palette::default(), [None; 256]);
+        for (offset, chunk) in self.chunks() {
+            let part = overlap(tiles_of(offset), HALO).unwrap_or(HALO);
+            chunk.terrain().for_each(part, |tile, kind| {
+                if let Some(cost) = self.profile.cost(kind) {
+                    let place = *places[usize::from(kind.0)].get_or_insert_with(|| palette.place_of(cost));
+                    palette.set((part.min & !LAST) + tile, place);
+                }
+            });
         }
-        if breakable.is_empty() && least >= most {
-            return Costs::Uniform(most.max(Profile::MIN_COST));
+        if palette.costs.is_empty() || (palette.costs.len() == 1 && breakable.is_empty()) {
+            return Costs::Uniform(palette.costs.first().copied().unwrap_or(1.0));
         }
         // Sums of floats depend on their order, which must not be that of placing.
         breakable.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let mut sums: Vec<_> = points(HALO).take_while(|_| !breakable.is_empty()).map(|at| palette.get(at)).collect();
         for &(area, cost) in &*breakable {
-            points(area).for_each(|at| costs[(at.y + 1) as usize][(at.x + 1) as usize] += cost);
+            points(area).for_each(|at| sums[(at.y + 1) as usize * HALOED + (at.x + 1) as usize] += cost);
+            palette.breakable |= overlap(area, tiles_of(IVec2::ZERO)).map_or(Bits::EMPTY, Bits::rect);
         }
-        Costs::Varied(Arc::new(costs))
+        for (at, sum) in points(HALO).zip(sums) {
+            if sum != palette.get(at) {
+                let place = palette.place_of(sum);
+                palette.set(at, place);
+            }
+        }
+        palette.costs.shrink_to_fit();
+        Costs::Varied(Arc::new(palette))
     }
 }

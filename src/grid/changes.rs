@@ -17,21 +17,25 @@ pub struct Revision {
 
 /// Edits within one chunk. See [`NavGrid::changes_since`](crate::NavGrid::changes_since).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Change {
     /// The edited tiles lie within this rectangle.
     pub area: IRect,
     /// Whether terrain or links changed, and not only obstacles.
     pub terrain: bool,
+    /// Whether anything changed that stands still, and not only obstacles that keep moving.
+    pub lasting: bool,
     /// Whether a way may have opened or become cheaper.
     pub opened: bool,
 }
 
-/// An area, and the numbers of the last edits to it: of any kind, of terrain, and that opened it.
+/// An area, and the numbers of the last edits to it: of any kind, and of each kind that a [`Change`] tells.
 #[derive(Clone, Copy)]
 struct LogEntry {
     area: IRect,
     edit: u64,
     terrain: u64,
+    lasting: u64,
     opened: u64,
 }
 
@@ -39,13 +43,14 @@ impl LogEntry {
     fn absorb(&mut self, older: Self) {
         self.area = self.area.union(older.area);
         self.terrain = self.terrain.max(older.terrain);
+        self.lasting = self.lasting.max(older.lasting);
         self.opened = self.opened.max(older.opened);
     }
 }
 
 pub(crate) struct ChangeLog {
     now: Revision,
-    last_terrain_edit: u64,
+    last_lasting_edit: u64,
     last_remap: u64,
     /// Oldest first.
     entries: Vec<LogEntry>,
@@ -58,7 +63,7 @@ impl Default for ChangeLog {
         // The epoch is only ever compared, so no result depends on it. Being random, it tells
         // this log from one that another process has made, too.
         let now = Revision { epoch: RandomState::new().hash_one(()), edits: 0 };
-        Self { now, last_terrain_edit: 0, last_remap: 0, entries: Vec::new(), forgotten: 0 }
+        Self { now, last_lasting_edit: 0, last_remap: 0, entries: Vec::new(), forgotten: 0 }
     }
 }
 
@@ -72,8 +77,8 @@ impl ChangeLog {
         then.epoch == self.now.epoch
     }
 
-    pub fn terrain_changed_since(&self, then: Revision) -> bool {
-        !self.knows(then) || then.edits < self.last_terrain_edit
+    pub fn has_lasting_change_since(&self, then: Revision) -> bool {
+        !self.knows(then) || then.edits < self.last_lasting_edit
     }
 
     pub fn remapped_since(&self, then: Revision) -> bool {
@@ -92,6 +97,7 @@ impl ChangeLog {
             self.entries[first..].iter().map(move |entry| Change {
                 area: entry.area,
                 terrain: entry.terrain > then.edits,
+                lasting: entry.lasting > then.edits,
                 opened: entry.opened > then.edits,
             })
         })
@@ -102,11 +108,12 @@ impl ChangeLog {
         self.now.edits += 1;
         let edit = self.now.edits;
         let number = |happened: bool| if happened { edit } else { 0 };
-        self.last_terrain_edit = self.last_terrain_edit.max(number(change.terrain));
+        self.last_lasting_edit = self.last_lasting_edit.max(number(change.lasting));
         self.entries.push(LogEntry {
             area: change.area,
             edit,
             terrain: number(change.terrain),
+            lasting: number(change.lasting),
             opened: number(change.opened),
         });
         let keep = chunks + 1024;
@@ -138,7 +145,7 @@ mod tests {
     use crate::grid::coords::single;
 
     fn edit(x: i32, terrain: bool) -> Change {
-        Change { area: single(ivec2(x, 0)), terrain, opened: false }
+        Change { area: single(ivec2(x, 0)), terrain, lasting: true, opened: false }
     }
 
     #[test]

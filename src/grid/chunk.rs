@@ -1,101 +1,41 @@
 //! What the grid stores for each chunk, and the table that finds chunks.
 
-use std::ops::{Index, IndexMut};
+use std::{
+    ops::{Index, IndexMut},
+    sync::Arc,
+};
 
 use bevy::{ecs::entity::Entity, math::prelude::*};
 use smallvec::SmallVec;
 
 use super::{
-    Bits, LinkId, Passage,
-    coords::{LAST, SIDE, chunks_over, count, points, row_major},
+    Bits, Hindrance, LinkId, Passage,
+    coords::{chunks_over, count, points, row_major},
+    tiles::Tiles,
 };
 use crate::{
     hash::Map,
-    rules::{Dir, Dirs, Profile, Terrain},
+    rules::{Dir, Dirs, ProfileId, Terrain},
 };
-
-/// A chunk's terrain.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Tiles {
-    Uniform(Terrain),
-    /// The tiles of each kind present, sorted by kind.
-    Mixed(Vec<(Terrain, Bits)>),
-}
-
-impl Tiles {
-    pub fn get(&self, tile: IVec2) -> Terrain {
-        self.kinds().find(|(_, tiles)| tiles.contains(tile)).map_or(Terrain::VOID, |(kind, _)| kind)
-    }
-
-    pub fn kinds(&self) -> impl Iterator<Item = (Terrain, &Bits)> {
-        let (uniform, mixed) = match self {
-            Self::Uniform(kind) => (Some((*kind, &Bits::FULL)), &[][..]),
-            Self::Mixed(kinds) => (None, &kinds[..]),
-        };
-        uniform.into_iter().chain(mixed.iter().map(|(kind, tiles)| (*kind, tiles)))
-    }
-
-    /// The cost and tiles of each kind that is open to a profile.
-    pub fn open_kinds<'a>(&'a self, profile: &'a Profile) -> impl Iterator<Item = (f32, &'a Bits)> {
-        self.kinds().filter_map(|(kind, tiles)| Some((profile.cost(kind)?, tiles)))
-    }
-
-    pub fn open(&self, profile: &Profile) -> Bits {
-        self.open_kinds(profile).fold(Bits::EMPTY, |open, (_, tiles)| open | *tiles)
-    }
-
-    /// The same, with `area` set to `terrain`.
-    pub fn painted(&self, area: Bits, terrain: Terrain) -> Self {
-        let mut kinds: Vec<_> = self.kinds().map(|(kind, tiles)| (kind, *tiles & !area)).collect();
-        *Self::entry(&mut kinds, terrain) |= area;
-        Self::from_kinds(kinds)
-    }
-
-    /// The same, with each tile of `area` set by a closure.
-    pub fn painted_with(&self, area: IRect, mut terrain: impl FnMut(IVec2) -> Terrain) -> Self {
-        let mask = Bits::rect(area);
-        let mut kinds: Vec<_> = self.kinds().map(|(kind, tiles)| (kind, *tiles & !mask)).collect();
-        for y in area.min.y..=area.max.y {
-            let (mut row, lane) = ([Terrain::VOID; SIDE], (y & LAST) as usize);
-            (area.min.x..area.max.x + 1).for_each(|x| row[(x & LAST) as usize] = terrain(ivec2(x, y)));
-            let mut unsorted = mask.0[lane];
-            while unsorted != 0 {
-                let kind = row[unsorted.trailing_zeros() as usize];
-                let same = row.iter().enumerate().fold(0, |same, (x, &tile)| same | (u32::from(tile == kind) << x));
-                Self::entry(&mut kinds, kind).0[lane] |= same & unsorted;
-                unsorted &= !same;
-            }
-        }
-        Self::from_kinds(kinds)
-    }
-
-    fn entry(kinds: &mut Vec<(Terrain, Bits)>, kind: Terrain) -> &mut Bits {
-        let at = kinds.binary_search_by_key(&kind.0, |(kind, _)| kind.0).unwrap_or_else(|at| {
-            kinds.insert(at, (kind, Bits::EMPTY));
-            at
-        });
-        &mut kinds[at].1
-    }
-
-    fn from_kinds(mut kinds: Vec<(Terrain, Bits)>) -> Self {
-        kinds.retain(|(_, tiles)| !tiles.is_empty());
-        if let [(kind, _)] = kinds[..] {
-            return Self::Uniform(kind);
-        }
-        kinds.shrink_to_fit();
-        Self::Mixed(kinds)
-    }
-}
 
 /// An entity's obstacle, as each chunk under it records it.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Placed {
+pub(super) struct Placed {
     pub entity: Entity,
     pub area: IRect,
-    pub passage: Passage,
+    /// `None` for the default, which most have. Obstacles that are alike share one.
+    pub passage: Option<Arc<Passage>>,
+    /// Whether it keeps moving, and so stays out of the hierarchy.
+    pub moving: bool,
 }
 
-pub(crate) struct Chunk {
+impl Placed {
+    pub fn hindrance(&self, profile: ProfileId, breaks: bool) -> Hindrance {
+        self.passage.as_ref().map_or(Hindrance::Solid, |passage| passage.hindrance(profile, breaks))
+    }
+}
+
+pub(super) struct Chunk {
     pub coord: IVec2,
     /// `None` while the chunk is not loaded, and is kept only for what stands on it.
     pub tiles: Option<Tiles>,
@@ -135,7 +75,7 @@ impl Slot {
 }
 
 /// The chunks, by coordinate and by slot.
-pub(crate) struct Chunks {
+pub(super) struct Chunks {
     slots: Map<IVec2, Slot>,
     chunks: Vec<Chunk>,
     /// Lets a scan cross into the next chunk without hashing.

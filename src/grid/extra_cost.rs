@@ -2,32 +2,36 @@
 
 use bevy::math::IVec2;
 
-use super::coords::{CHUNK_TILES, cell};
-use crate::rules::Profile;
+use super::coords::{CHUNK_TILES, SIDE, cell};
+use crate::{hash::hash64, rules::Profile};
 
 /// A number on every tile.
 pub(crate) trait CostLayer: Sync {
-    /// The numbers of a chunk, row by row.
-    fn chunk(&self, chunk: IVec2) -> &[f32; CHUNK_TILES];
+    /// The numbers of a chunk, row by row. `None` where all are zero.
+    fn values(&self, chunk: IVec2) -> Option<&[f32; CHUNK_TILES]>;
 
-    /// The number on one tile, without working out its whole chunk.
-    fn sample(&self, tile: IVec2) -> f32;
+    /// A hash of the numbers of a chunk and of the four beside it. Zero where all of those are.
+    fn fingerprint(&self, chunk: IVec2) -> u64;
 }
 
-/// Adds `factor` times the field to the cost of each tile, where that is positive.
+/// Adds `factor` times the layer to the cost of each tile, where that is positive.
 #[derive(Clone, Copy)]
 pub(crate) struct ExtraCost<'a> {
-    pub field: &'a dyn CostLayer,
+    pub layer: &'a dyn CostLayer,
     pub factor: f32,
 }
 
 impl<'a> ExtraCost<'a> {
     pub fn in_chunk(self, chunk: IVec2) -> ChunkExtraCost<'a> {
-        ChunkExtraCost { values: Some(self.field.chunk(chunk)), factor: self.factor }
+        ChunkExtraCost { values: self.layer.values(chunk), factor: self.factor }
     }
 
-    pub fn sample(self, tile: IVec2) -> f32 {
-        charge(self.factor, self.field.sample(tile))
+    /// Equal for equal costs in and beside a chunk, whichever layer they come from. Zero for none.
+    pub fn fingerprint(self, chunk: IVec2) -> u64 {
+        match self.layer.fingerprint(chunk) {
+            0 => 0,
+            numbers => hash64((numbers, self.factor.to_bits())),
+        }
     }
 }
 
@@ -41,14 +45,34 @@ pub(crate) struct ChunkExtraCost<'a> {
 impl ChunkExtraCost<'_> {
     pub const NONE: Self = Self { values: None, factor: 0.0 };
 
+    pub fn is_none(&self) -> bool {
+        self.values.is_none()
+    }
+
+    /// No tile's is higher.
+    pub fn most(&self) -> f32 {
+        if self.is_none() { 0.0 } else { Profile::MAX_COST }
+    }
+
     #[inline]
     pub fn at(&self, tile: IVec2) -> f32 {
         self.values.map_or(0.0, |values| charge(self.factor, values[cell(tile)]))
     }
+
+    #[inline(always)]
+    pub fn add_to_row(&self, y: usize, costs: &mut [f32; SIDE]) {
+        if let Some(values) = self.values {
+            costs
+                .iter_mut()
+                .zip(&values[y * SIDE..][..SIDE])
+                .for_each(|(cost, value)| *cost += charge(self.factor, *value));
+        }
+    }
 }
 
-#[inline]
+#[inline(always)]
 fn charge(factor: f32, value: f32) -> f32 {
-    let extra_cost = factor * value;
-    if extra_cost > 0.0 { extra_cost.min(Profile::MAX_COST) } else { 0.0 }
+    // Unlike `clamp`, this makes NaN zero, and is two vector instructions.
+    let cost = if factor * value > 0.0 { factor * value } else { 0.0 };
+    if cost < Profile::MAX_COST { cost } else { Profile::MAX_COST }
 }

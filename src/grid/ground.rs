@@ -6,10 +6,11 @@ use bevy::{ecs::entity::Entity, math::prelude::*};
 use smallvec::SmallVec;
 
 use super::{
-    Bits, Board, ChunkExtraCost, ExtraCost, Hindrance, Link, LinkEdge, LinkId, NavGrid, Overrides, Revision, Slot,
+    Bits, Board, ChunkExtraCost, ExtraCost, Hindrance, Link, LinkEdge, LinkId, NavGrid, Overrides, Revision, Sight,
+    Slot,
     board_builder::BoardBuilder,
     chunk::{Chunks, Placed},
-    coords::{chunk_of, chunks_over, grown, points, single},
+    coords::{chunk_of, chunks_over, grown, overlap, points, single, tiles_of},
 };
 use crate::{
     hash::{Hasher, Map},
@@ -44,7 +45,7 @@ impl BoardCache {
 
     #[cold]
     fn build(&self, grid: &NavGrid, slot: Slot) -> Arc<Board> {
-        let build = |slot| Arc::new(self.builder(grid, slot).board(Overrides::default()));
+        let build = |slot| Arc::new(self.builder(grid, slot).board(Overrides::default(), true));
         match self.builder(grid, slot).featureless() {
             Some(Terrain::VOID) => self.shared.get_or_make(Terrain::VOID, || build(Slot::VOID)).clone(),
             Some(kind) => self.shared.get_or_make(kind, || build(slot)).clone(),
@@ -74,7 +75,7 @@ impl OverriddenBoards {
         let ignored = overrides.ignore.and_then(|entity| grid.footprint(entity));
         for area in ignored.into_iter().chain(overrides.closed) {
             for (_, slot) in grid.chunks.under(grown(area, mover.reach(), mover.reach())) {
-                self.entry(slot, || ground.cache.builder(grid, slot).board(overrides));
+                self.entry(slot, || ground.cache.builder(grid, slot).board(overrides, true));
             }
         }
     }
@@ -120,7 +121,6 @@ pub(crate) struct Ground<'a> {
     /// No tile costs less.
     pub cheapest: f32,
     pub extra_cost: Option<ExtraCost<'a>>,
-    one_cost: bool,
     cache: &'a BoardCache,
     overridden: &'a OverriddenBoards,
 }
@@ -151,7 +151,6 @@ impl NavGrid {
             moves: profile.moves(),
             cheapest: profile.cheapest(),
             extra_cost: None,
-            one_cost: profile.has_one_cost(),
             cache,
             overridden: &NO_OVERRIDES,
         }
@@ -173,12 +172,6 @@ impl<'a> Ground<'a> {
         self.extra_cost.map_or(ChunkExtraCost::NONE, |extra_cost| extra_cost.in_chunk(chunk))
     }
 
-    /// Whether all open terrain costs the same, with no extra cost.
-    #[inline]
-    pub fn has_one_cost(&self) -> bool {
-        self.one_cost && self.extra_cost.is_none()
-    }
-
     pub fn mover(&self) -> Mover {
         self.cache.mover
     }
@@ -194,7 +187,34 @@ impl<'a> Ground<'a> {
     #[inline(never)]
     fn overridden_or_new_board(&self, slot: Slot) -> &'a Board {
         let own = self.overridden.numbers.get(&slot.0).map(|&number| &self.overridden.boards[number]);
-        own.unwrap_or_else(|| self.cache.boards[slot.index()].get_or_init(|| self.cache.build(self.grid, slot)))
+        own.unwrap_or_else(|| self.cached_board(slot))
+    }
+
+    fn cached_board(&self, slot: Slot) -> &'a Arc<Board> {
+        self.cache.boards[slot.index()].get_or_init(|| self.cache.build(self.grid, slot))
+    }
+
+    /// A chunk's board without the obstacles that keep moving.
+    pub fn lasting_board(&self, slot: Slot) -> Arc<Board> {
+        let (cached, haloed) = (self.cached_board(slot), grown(tiles_of(self.grid.chunks[slot].coord), 1, 1));
+        if cached.has_moving
+            || (slot != Slot::VOID && self.overridden_areas().any(|area| overlap(area, haloed).is_some()))
+        {
+            return Arc::new(self.cache.builder(self.grid, slot).board(self.overridden.overrides, false));
+        }
+        cached.clone()
+    }
+
+    /// Where the overrides make what stands still look other than it is.
+    pub fn overridden_areas(&self) -> impl Iterator<Item = IRect> + use<> {
+        let reach = self.mover().reach();
+        self.overridden.overrides.closed.map(|area| grown(area, reach, reach)).into_iter().chain(self.opened_area())
+    }
+
+    /// Where they may open a way that the grid does not have.
+    pub fn opened_area(&self) -> Option<IRect> {
+        let ignored = self.grid.placed(self.overridden.overrides.ignore?).filter(|placed| !placed.moving)?;
+        Some(grown(ignored.area, self.mover().reach(), self.mover().reach()))
     }
 
     /// The slot of the chunk that holds a tile.
@@ -218,9 +238,12 @@ impl<'a> Ground<'a> {
         board.is_open(tile).then(|| board.cost(tile) + self.extra_costs(chunk_of(tile)).at(tile))
     }
 
-    /// The tiles of a chunk that are open if obstacles are left out.
-    pub fn terrain(&self, slot: Slot) -> Bits {
-        self.cache.builder(self.grid, slot).terrain()
+    /// The open tiles of a chunk, if only some of what closes tiles is seen. Overrides play no part.
+    pub fn open(&self, slot: Slot, sight: Sight) -> Bits {
+        match self.cache.boards[slot.index()].get() {
+            Some(board) if sight == Sight::Lasting && !board.has_moving => board.open(),
+            _ => self.cache.builder(self.grid, slot).open(sight),
+        }
     }
 
     #[inline]
@@ -261,11 +284,6 @@ impl<'a> Ground<'a> {
         self.grid.profile(self.mover().profile)
     }
 
-    /// The cost and the tiles of each kind of open terrain in a chunk.
-    pub fn kinds(&self, slot: Slot) -> impl Iterator<Item = (f32, &'a Bits)> {
-        self.grid.chunks[slot].terrain().open_kinds(self.profile())
-    }
-
     /// See [`NavGrid::nearest`].
     pub fn nearest(
         &self,
@@ -280,8 +298,13 @@ impl<'a> Ground<'a> {
         self.grid.link(id)
     }
 
-    pub fn link_edges(&self) -> impl Iterator<Item = LinkEdge> + use<'a> {
-        self.grid.link_edges()
+    /// See [`NavGrid::link_edges_in`].
+    pub fn link_edges_in(&self, area: IRect) -> impl Iterator<Item = LinkEdge> + use<'a> {
+        self.grid.link_edges_in(area)
+    }
+
+    pub fn link_count(&self) -> usize {
+        self.grid.links.len()
     }
 
     /// The link edges that start or end in a chunk, whether or not their ends are open.
@@ -298,8 +321,7 @@ impl<'a> Ground<'a> {
     pub fn breakables(self, tile: IVec2) -> impl Iterator<Item = Entity> {
         let mover = self.mover();
         let body = grown(single(tile), mover.extent().0, mover.extent().1);
-        // Costs are uniform wherever nothing can be broken.
-        let possible = self.board(self.slot_of(tile)).uniform_cost().is_none();
+        let possible = self.board(self.slot_of(tile)).touches_breakable(tile);
         let placed = possible.then(|| self.grid.placed_in(body)).into_iter().flatten();
         placed
             .filter(move |placed| matches!(self.hindrance(placed), Hindrance::Breakable(_)))
@@ -310,7 +332,7 @@ impl<'a> Ground<'a> {
         if self.overridden.overrides.ignore == Some(placed.entity) {
             return Hindrance::None;
         }
-        placed.passage.hindrance(self.mover().profile, self.cache.breaks)
+        placed.hindrance(self.mover().profile, self.cache.breaks)
     }
 
     /// Whether any obstacle stands on a tile, whoever may pass it.

@@ -83,6 +83,23 @@ impl LinkEdge {
     }
 }
 
+/// Orders the ends of links by bands of rows, and within a band by column.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct LinkPlace {
+    band: i32,
+    x: i32,
+    link: LinkId,
+}
+
+impl LinkPlace {
+    /// Taller bands would make a look at a small area pass more links, and flatter ones a look at a large area more bands.
+    const BAND_ROWS: i32 = 256;
+
+    fn new(end: IVec2, link: LinkId) -> Self {
+        Self { band: end.y.div_euclid(Self::BAND_ROWS), x: end.x, link }
+    }
+}
+
 impl NavGrid {
     /// Adds a link. It stays when the chunks at its ends are unloaded.
     ///
@@ -99,10 +116,11 @@ impl NavGrid {
         self.links_added += 1;
         self.links.insert(id, link);
         for end in [link.from, link.to] {
+            self.links_by_place.insert(LinkPlace::new(end, id));
             self.edit(single(end), |chunk, area| {
                 chunk.links.push(id);
                 chunk.links.dedup();
-                Some(Change { area, terrain: true, opened: true })
+                Some(Change { area, terrain: true, lasting: true, opened: true })
             });
         }
         Ok(id)
@@ -112,9 +130,10 @@ impl NavGrid {
     pub fn remove_link(&mut self, id: LinkId) -> Option<Link> {
         let link = self.links.remove(&id)?;
         for end in [link.from, link.to] {
+            self.links_by_place.remove(&LinkPlace::new(end, id));
             self.edit(single(end), |chunk, area| {
                 chunk.links.retain(|other| *other != id);
-                Some(Change { area, terrain: true, opened: false })
+                Some(Change { area, terrain: true, lasting: true, opened: false })
             });
         }
         Some(link)
@@ -130,8 +149,13 @@ impl NavGrid {
         self.links.iter().map(|(id, link)| (*id, *link))
     }
 
-    pub(super) fn link_edges(&self) -> impl Iterator<Item = LinkEdge> {
-        self.links.iter().flat_map(|(id, link)| link.link_edges(*id))
+    /// The edges of every link that has an end within `area`, and of some that lie near it. A link may come twice.
+    pub(super) fn link_edges_in(&self, area: IRect) -> impl Iterator<Item = LinkEdge> {
+        let (first, last) = (LinkPlace::new(area.min, LinkId(0)), LinkPlace::new(area.max, LinkId::GONE));
+        let bands = (first.band..=last.band).take_while(|_| !self.links.is_empty());
+        let places = bands
+            .flat_map(move |band| self.links_by_place.range(LinkPlace { band, ..first }..=LinkPlace { band, ..last }));
+        places.flat_map(|place| self.links[&place.link].link_edges(place.link))
     }
 
     /// The link edges that start or end in a chunk.

@@ -6,6 +6,7 @@ mod board_builder;
 mod changes;
 mod chunk;
 pub(crate) mod coords;
+mod costs;
 mod escape;
 mod extra_cost;
 mod ground;
@@ -18,15 +19,20 @@ pub(crate) mod plugin;
 mod positions;
 mod sight;
 mod tile_set;
+mod tiles;
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use bevy::{log::warn, prelude::*};
 
 pub(crate) use self::{
-    bits::{Bits, across, edge_tile, ones, run},
+    bits::{Bits, across, edge_tile, fill_runs, ones, run},
     board::Board,
-    board_builder::Overrides,
+    board_builder::{Overrides, Sight},
     chunk::Slot,
     coords::floor,
     extra_cost::{ChunkExtraCost, CostLayer, ExtraCost},
@@ -42,9 +48,11 @@ pub(crate) use self::{
 };
 use self::{
     changes::ChangeLog,
-    chunk::{Chunk, Chunks, Placed, Tiles},
+    chunk::{Chunk, Chunks},
     coords::{CHUNK_TILES, cell, chunks_over, count, grown, overlap, points, relative, single},
     ground::BoardCache,
+    links::LinkPlace,
+    tiles::Tiles,
 };
 pub use self::{
     changes::{Change, Revision},
@@ -92,8 +100,14 @@ pub struct NavGrid {
     /// The [`Obstacle`] entities that are on it.
     mirrored: Ledger,
     profiles: Vec<Profile>,
-    obstacles: Map<Entity, Placed>,
+    footprints: Map<Entity, IRect>,
+    /// The passage of the obstacle placed last, for the next to share.
+    last_passage: Option<Arc<Passage>>,
+    /// The obstacles that keep moving, each with the time since it last did.
+    moving: BTreeMap<Entity, Duration>,
     links: BTreeMap<LinkId, Link>,
+    /// Each end of each link.
+    links_by_place: BTreeSet<LinkPlace>,
     links_added: u64,
     caches: OnceMap<(Mover, bool), BoardCache>,
 }
@@ -110,7 +124,10 @@ impl Default for NavGrid {
             birth: log.now(),
             log,
             profiles: vec![Profile::default()],
-            obstacles: Map::default(),
+            footprints: Map::default(),
+            last_passage: None,
+            moving: BTreeMap::new(),
+            links_by_place: BTreeSet::new(),
             links: BTreeMap::new(),
             links_added: 0,
             caches: OnceMap::default(),
@@ -141,7 +158,7 @@ impl NavGrid {
 
     /// Sets the terrain of a rectangle, loading its chunks if need be.
     pub fn fill(&mut self, area: IRect, terrain: Terrain) {
-        self.repaint(area, |old, area| old.painted(Bits::rect(area), terrain));
+        self.repaint(area, |old, area| old.painted(area, terrain));
     }
 
     /// Sets the terrain of each tile of a rectangle from a closure.
@@ -169,7 +186,7 @@ impl NavGrid {
     pub fn unload_chunk(&mut self, chunk: IVec2) {
         self.edit(tiles_of(chunk), |chunk, area| {
             let had_any = chunk.tiles.take().is_some() | chunk.blocked.take().is_some();
-            had_any.then_some(Change { area, terrain: true, opened: false })
+            had_any.then_some(Change { area, terrain: true, lasting: true, opened: false })
         });
     }
 
@@ -241,8 +258,9 @@ impl NavGrid {
         self.log.since(then)
     }
 
-    pub(crate) fn terrain_changed_since(&self, then: Revision) -> bool {
-        self.log.terrain_changed_since(then)
+    /// Whether there has been a [lasting](Change::lasting) edit since a moment.
+    pub(crate) fn has_lasting_change_since(&self, then: Revision) -> bool {
+        self.log.has_lasting_change_since(then)
     }
 
     pub(crate) fn remapped_since(&self, then: Revision) -> bool {
@@ -294,7 +312,7 @@ impl NavGrid {
             let tiles = Some(paint(chunk.terrain(), area));
             (tiles != chunk.tiles).then(|| {
                 chunk.tiles = tiles;
-                Change { area, terrain: true, opened: true }
+                Change { area, terrain: true, lasting: true, opened: true }
             })
         });
     }

@@ -1,5 +1,7 @@
 //! The obstacle layer: what stands on the terrain.
 
+use std::{sync::Arc, time::Duration};
+
 use bevy::{ecs::entity::Entity, math::prelude::*, reflect::Reflect};
 
 use super::{
@@ -8,6 +10,10 @@ use super::{
     coords::{chunk_of, overlap, points, single},
 };
 use crate::rules::{Profile, ProfileId};
+
+/// An obstacle that has moved counts as moving until it has stood still for so long. Shorter would
+/// have the hierarchy repaired after each step of a slow one; longer would leave it blind to a parked one.
+const SETTLE_AFTER: Duration = Duration::from_secs(2);
 
 /// Who may pass an obstacle. By default, nobody.
 #[derive(Clone, Debug, Default, PartialEq, Reflect)]
@@ -60,7 +66,7 @@ impl NavGrid {
             let new = (old & !Bits::rect(area)) | blocked(area);
             (new != old).then(|| {
                 chunk.blocked = (!new.is_empty()).then(|| Box::new(new));
-                Change { area, terrain: false, opened: !(old & !new).is_empty() }
+                Change { area, terrain: false, lasting: true, opened: !(old & !new).is_empty() }
             })
         });
     }
@@ -71,33 +77,75 @@ impl NavGrid {
     }
 
     /// Puts an entity's obstacle on `area`, in place of any that it had. In an `App`, the
-    /// [`Obstacle`](crate::Obstacle) component does this.
+    /// [`Obstacle`](crate::Obstacle) component does this, and keeps one that moves out of the hierarchy.
     pub fn set_obstacle(&mut self, entity: Entity, area: IRect, passage: Passage) {
-        let placed = Placed { entity, area, passage };
-        if self.obstacles.get(&entity) == Some(&placed) || !Self::allows_edit(area) {
+        self.place(entity, area, &passage, false);
+    }
+
+    /// The same, but one that was elsewhere counts as moving from now on.
+    pub(super) fn move_obstacle(&mut self, entity: Entity, area: IRect, passage: &Passage) {
+        let has_moved = self.footprint(entity).is_some_and(|old| old != area);
+        self.place(entity, area, passage, has_moved || self.moving.contains_key(&entity));
+    }
+
+    /// Lets time pass for the obstacles that have moved.
+    pub(super) fn settle_obstacles(&mut self, delta: Duration) {
+        self.moving.values_mut().for_each(|still| *still += delta);
+        let settled = self.moving.iter().filter(|(_, still)| **still >= SETTLE_AFTER);
+        for placed in settled.filter_map(|(entity, _)| self.placed(*entity).cloned()).collect::<Vec<_>>() {
+            self.moving.remove(&placed.entity);
+            self.edit(placed.area, |chunk, area| {
+                chunk
+                    .placed
+                    .iter_mut()
+                    .filter(|other| other.entity == placed.entity)
+                    .for_each(|own| own.moving = false);
+                Some(Change { area, terrain: false, lasting: true, opened: false })
+            });
+        }
+    }
+
+    pub(crate) fn has_moving_obstacles(&self) -> bool {
+        !self.moving.is_empty()
+    }
+
+    fn place(&mut self, entity: Entity, area: IRect, passage: &Passage, moving: bool) {
+        if *passage != Passage::default() && self.last_passage.as_deref() != Some(passage) {
+            self.last_passage = Some(Arc::new(passage.clone()));
+        }
+        let passage = self.last_passage.clone().filter(|_| *passage != Passage::default());
+        let placed = Placed { entity, area, passage, moving };
+        if self.placed(entity) == Some(&placed) || !Self::allows_edit(area) {
             return;
         }
         self.remove_obstacle(entity);
         self.edit(area, |chunk, area| {
             chunk.placed.push(placed.clone());
-            Some(Change { area, terrain: false, opened: false })
+            Some(Change { area, terrain: false, lasting: !moving, opened: false })
         });
-        self.obstacles.insert(entity, placed);
+        self.footprints.insert(entity, area);
+        self.moving.extend(moving.then_some((entity, Duration::ZERO)));
     }
 
     /// Takes an entity's obstacle away, if it has one.
     pub fn remove_obstacle(&mut self, entity: Entity) {
-        if let Some(placed) = self.obstacles.remove(&entity) {
-            self.edit(placed.area, |chunk, area| {
+        if let Some(area) = self.footprints.remove(&entity) {
+            let lasting = self.moving.remove(&entity).is_none();
+            self.edit(area, |chunk, area| {
                 chunk.placed.retain(|placed| placed.entity != entity);
-                Some(Change { area, terrain: false, opened: true })
+                Some(Change { area, terrain: false, lasting, opened: true })
             });
         }
     }
 
     /// The tiles that an entity's obstacle covers.
     pub fn footprint(&self, entity: Entity) -> Option<IRect> {
-        self.obstacles.get(&entity).map(|placed| placed.area)
+        self.footprints.get(&entity).copied()
+    }
+
+    pub(super) fn placed(&self, entity: Entity) -> Option<&Placed> {
+        let chunk = &self.chunks[self.chunks.slot(chunk_of(self.footprint(entity)?.min))];
+        chunk.placed.iter().find(|placed| placed.entity == entity)
     }
 
     /// The obstacles of entities that overlap `area`, once for each chunk that they share with it.

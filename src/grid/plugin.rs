@@ -4,6 +4,7 @@ use bevy::prelude::*;
 
 use super::{Ledger, Mirror, Mirrored, NavGrid, Passage, TileMapping, add_mirror, floor};
 use crate::{
+    clock::Clock,
     rules::ProfileId,
     schedule::{StampedeSystems, tick_schedule},
 };
@@ -126,7 +127,10 @@ pub(crate) fn log_mapping(mut grid: ResMut<NavGrid>) {
     }
 }
 
-pub(crate) fn place_obstacles(mut grid: ResMut<NavGrid>, mut mirror: Mirror<Obstacle>) {
+pub(crate) fn place_obstacles(mut grid: ResMut<NavGrid>, mut mirror: Mirror<Obstacle>, clock: Res<Clock>) {
+    if grid.has_moving_obstacles() {
+        grid.settle_obstacles(clock.delta);
+    }
     mirror.on_grid(&grid).sync(&mut grid, |grid, entity, obstacle, position| {
         let Some(area) = obstacle.footprint(&grid.mapping, position) else {
             grid.remove_obstacle(entity);
@@ -136,7 +140,7 @@ pub(crate) fn place_obstacles(mut grid: ResMut<NavGrid>, mut mirror: Mirror<Obst
                 Obstacle::MAX_SIDE
             ));
         };
-        grid.set_obstacle(entity, area, obstacle.passage.clone());
+        grid.move_obstacle(entity, area, &obstacle.passage);
         Ok(())
     });
 }

@@ -17,10 +17,6 @@ impl TileSet {
         self.0.is_empty()
     }
 
-    pub fn len(&self) -> usize {
-        self.chunks().map(|(_, tiles)| tiles.len() as usize).sum()
-    }
-
     pub fn add(&mut self, chunk: IVec2, tiles: Bits) {
         if !tiles.is_empty() {
             let entry = self.0.entry(chunk, Bits::default);

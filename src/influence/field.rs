@@ -22,6 +22,7 @@ use crate::{
         coords::{CHUNK_TILES, SIDE, cell, local},
         tiles_of,
     },
+    hash::hash64,
     once_map::OnceMap,
 };
 
@@ -81,11 +82,22 @@ const fn spread(points: [f32; 4], start: f32, scale: f32) -> [Vec4; 4] {
 }
 
 /// A block that is a chunk or larger.
+#[derive(Default)]
 struct Block {
     far: Samples,
     near: Sources,
     quarters: [OnceLock<Box<Block>>; 4],
+    // The rest is for a block that is a chunk.
     values: OnceLock<Box<[f32; CHUNK_TILES]>>,
+    hash: OnceLock<u64>,
+    fingerprint: OnceLock<u64>,
+}
+
+impl Block {
+    /// Whether no source reaches it.
+    fn is_blank(&self) -> bool {
+        self.near.len() == 0 && self.far.0 == [Vec4::ZERO; 4]
+    }
 }
 
 /// The influence of a fixed set of sources. It never changes, so a search can keep one for as long
@@ -118,11 +130,10 @@ impl Field {
         self.chunk(chunk_of(tile))[cell(tile)]
     }
 
-    /// The block of the given size that holds a tile.
+    /// The block of the given size that holds a tile, or a larger one that is blank.
     fn block(&self, tile: IVec2, size: i32) -> &Block {
         let make = |far, near: &Sources, size: i32| {
-            let mut block =
-                Block { far, near: Sources::default(), quarters: Default::default(), values: OnceLock::new() };
+            let mut block = Block { far, ..Block::default() };
             SCRATCH.with_borrow_mut(|[list, spare, _]| {
                 dispatch!(Level::new(), simd => self.sort_out(simd, near, (tile & -size, size), &mut block.far, list, spare));
                 block.near = list.trimmed();
@@ -132,7 +143,7 @@ impl Field {
         let mut block =
             self.roots.get_or_make(tile & -ROOT_SIZE, || make(Samples::default(), &self.sources, ROOT_SIZE));
         let mut half = ROOT_SIZE / 2;
-        while half >= size {
+        while half >= size && !block.is_blank() {
             let quarter = (tile & half).signum();
             let make = || Box::new(make(block.far.quarter(quarter, &HALVES), &block.near, half));
             block = block.quarters[(quarter.y * 2 + quarter.x) as usize].get_or_init(make);
@@ -152,15 +163,15 @@ impl Field {
         near: &mut Sources,
         spare: &mut Sources,
     ) {
-        if self.exact {
-            return sources.clone_into(near);
-        }
         let (center, half) = (min.as_vec2() + size as f32 / 2.0, size as f32 / 2.0);
         sources.split(
             simd,
             [near, spare],
             #[inline(always)]
-            |batch| self.falloff.near_and_far(batch, center, half),
+            |batch| {
+                let [near, far] = self.falloff.near_and_far(batch, center, half);
+                if self.exact { [near | far, near & far] } else { [near, far] }
+            },
         );
         let offsets = (Vec4::from_array(NODES) - 0.5) * size as f32;
         self.falloff.add(simd, spare, Kernel { center, xs: offsets, ys: offsets }, &mut far.0);
@@ -202,27 +213,55 @@ impl Field {
 }
 
 impl CostLayer for Field {
-    fn chunk(&self, chunk: IVec2) -> &[f32; CHUNK_TILES] {
-        if self.sources.len() == 0 {
-            return self.base.as_ref().map_or(&[0.0; CHUNK_TILES], |base| base.chunk(chunk));
-        }
-        let min = tiles_of(chunk).min;
-        let block = self.block(min, CHUNK_SIZE);
-        block.values.get_or_init(|| {
-            let mut values = Box::new(self.base.as_ref().map_or([0.0; CHUNK_TILES], |base| *base.chunk(chunk)));
+    fn values(&self, chunk: IVec2) -> Option<&[f32; CHUNK_TILES]> {
+        let base = || self.base.as_ref()?.values(chunk);
+        let Some(block) = self.own_block(chunk) else { return base() };
+        Some(block.values.get_or_init(|| {
+            let mut values = Box::new(base().copied().unwrap_or([0.0; CHUNK_TILES]));
             SCRATCH.with_borrow_mut(
-                |lists| dispatch!(Level::new(), simd => self.fill(simd, min, block, lists, &mut values)),
+                |lists| dispatch!(Level::new(), simd => self.fill(simd, tiles_of(chunk).min, block, lists, &mut values)),
             );
             values
-        })
+        }))
     }
 
-    fn sample(&self, tile: IVec2) -> f32 {
-        let base = self.base.as_ref().map_or(0.0, |base| base.sample(tile));
-        if self.sources.len() == 0 {
-            return base;
+    fn fingerprint(&self, chunk: IVec2) -> u64 {
+        let combine = || {
+            let hashes =
+                [IVec2::ZERO, IVec2::X, IVec2::Y, IVec2::NEG_X, IVec2::NEG_Y].map(|offset| self.hash(chunk + offset));
+            if hashes == [0; 5] { 0 } else { hash64(hashes) }
+        };
+        match (self.own_block(chunk), &self.base) {
+            (Some(block), _) => *block.fingerprint.get_or_init(combine),
+            (None, Some(base)) if self.sources.len() == 0 => base.fingerprint(chunk),
+            (None, _) => combine(),
         }
-        let block = self.block(tile, CHUNK_SIZE);
+    }
+}
+
+impl Field {
+    /// The values of a chunk, row by row.
+    pub fn chunk(&self, chunk: IVec2) -> &[f32; CHUNK_TILES] {
+        self.values(chunk).unwrap_or(&[0.0; CHUNK_TILES])
+    }
+
+    /// A chunk's block, if any of this field's own sources reaches it.
+    fn own_block(&self, chunk: IVec2) -> Option<&Block> {
+        (self.sources.len() > 0).then(|| self.block(tiles_of(chunk).min, CHUNK_SIZE)).filter(|block| !block.is_blank())
+    }
+
+    /// A hash of a chunk's values, or zero if no source reaches it.
+    fn hash(&self, chunk: IVec2) -> u64 {
+        match self.own_block(chunk) {
+            Some(block) => *block.hash.get_or_init(|| hash64(self.chunk(chunk).map(f32::to_bits))),
+            None => self.base.as_ref().map_or(0, |base| base.hash(chunk)),
+        }
+    }
+
+    /// The value on one tile, without working out its whole chunk.
+    pub fn sample(&self, tile: IVec2) -> f32 {
+        let base = self.base.as_ref().map_or(0.0, |base| base.sample(tile));
+        let Some(block) = self.own_block(chunk_of(tile)) else { return base };
         let at = (local(tile).as_vec2() + 0.5) / CHUNK_SIZE as f32;
         let far = Vec4::from_array(block.far.0.map(|row| row.dot(weights(at.x)))).dot(weights(at.y));
         base + far + block.near.iter().map(|source| self.falloff.share(&source, tile.as_vec2() + 0.5)).sum::<f32>()

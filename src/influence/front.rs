@@ -7,7 +7,7 @@ use bevy::math::prelude::*;
 use super::Field;
 use crate::{
     grid::{
-        CostLayer, chunk_of,
+        chunk_of,
         coords::{cell, chunks_over, overlap, points},
         tiles_of,
     },

@@ -10,7 +10,7 @@ use bevy::{ecs::entity::Entity, math::prelude::*};
 use super::{Falloff, Field, Side, front, sources::Source};
 use crate::{
     grid::{
-        CostLayer, NavGrid, chunk_of,
+        NavGrid, chunk_of,
         coords::{CHUNK_TILES, bounded, bounded_point, cell, chunks_over, grown, overlap, points, single},
         floor, tiles_of,
     },

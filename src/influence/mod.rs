@@ -90,7 +90,7 @@ pub struct Danger {
 
 impl Danger {
     pub(crate) fn extra_cost(&self) -> ExtraCost<'_> {
-        ExtraCost { field: &*self.field, factor: self.factor }
+        ExtraCost { layer: &*self.field, factor: self.factor }
     }
 }
 

@@ -96,7 +96,7 @@ impl Job {
     /// The work done for the next member so far.
     pub fn spent(&self) -> u64 {
         let search = self.search.as_ref().filter(|_| self.running == self.members.last().map(|member| member.ticket));
-        search.map_or(0, |search| search.stats().work)
+        search.map_or(0, |search| search.work())
     }
 
     /// Works until the grant is spent or all are answered. It then frees its search, unless that is to be kept.
@@ -113,7 +113,7 @@ impl Job {
                 query: search.query().clone(),
                 result,
                 barrier: search.take_barrier(),
-                work_ratio: search.stats().work.div_ceil(size),
+                work_ratio: search.work().div_ceil(size),
             });
             self.members.pop();
         }

@@ -95,7 +95,7 @@ impl Path {
     /// A route that the game has found itself, in world units. The overlays draw it like any other.
     pub fn new(route: Route, mapping: &TileMapping, mover: Mover) -> Self {
         let waypoints = route.waypoints.iter().map(|tile| mapping.position_for(mover, *tile)).collect();
-        Self { waypoints, route, barrier: Barrier::None }
+        Self { waypoints, route, barrier: Barrier::default() }
     }
 }
 
@@ -111,7 +111,7 @@ pub struct PathFailure {
 
 impl Default for PathFailure {
     fn default() -> Self {
-        Self { reason: NoRoute::Unreachable, barrier: Barrier::None }
+        Self { reason: NoRoute::Unreachable, barrier: Barrier::default() }
     }
 }
 
@@ -188,7 +188,7 @@ fn search(
                 ticket,
                 query: default(),
                 result: Err(NoRoute::GoalGone),
-                barrier: Barrier::None,
+                barrier: Barrier::default(),
                 work_ratio: 0,
             }),
         }

@@ -33,6 +33,19 @@ impl Moves {
         Dirs(straight | open.0 & diagonal)
     }
 
+    /// For two neighbouring lines of tiles, given as their open lanes: bit i says whether diagonal
+    /// steps between lanes i and i + 1 are allowed, where both ends of the step are open.
+    #[inline(always)]
+    pub(crate) fn diagonals(self, a: u32, b: u32) -> u32 {
+        let (both, either) = (a & b, a | b);
+        match self {
+            Self::Four => 0,
+            Self::Eight => both & (both >> 1),
+            Self::CutCorners => (both & (either >> 1)) | (either & (both >> 1)),
+            Self::Squeeze => u32::MAX,
+        }
+    }
+
     /// The allowed steps that a cheapest route may need after arriving by `arrival`, where all
     /// neighbours cost the same. Every other neighbour is as cheap to reach by a route that takes
     /// its diagonal steps first (its vertical steps, for [`Four`](Self::Four)).
@@ -160,6 +173,9 @@ impl Dir {
 pub(crate) struct Dirs(u8);
 
 impl Dirs {
+    pub const NONE: Self = Self(0);
+    /// The straight directions, by [`Dir::side`].
+    pub const SIDES: [Dir; 4] = [Dir::EAST, Dir::NORTH, Dir::WEST, Dir::SOUTH];
     pub const ALL: Self = Self(u8::MAX);
     pub const STRAIGHT: Self = Self(0b0101_0101);
 
@@ -183,6 +199,18 @@ impl Dirs {
     #[inline]
     pub const fn contains(self, dir: Dir) -> bool {
         (self.0 >> dir.index()) & 1 == 1
+    }
+}
+
+impl From<Dir> for Dirs {
+    fn from(dir: Dir) -> Self {
+        Self(1 << dir.index())
+    }
+}
+
+impl std::ops::BitOrAssign for Dirs {
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
     }
 }
 

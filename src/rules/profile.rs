@@ -51,7 +51,6 @@ pub enum InvalidCostError {
 pub struct Profile {
     costs: [f32; 256],
     cheapest: f32,
-    dearest: f32,
     moves: Moves,
     breaks: bool,
 }
@@ -68,13 +67,8 @@ impl Profile {
     /// The highest cost that a tile may have.
     pub const MAX_COST: f32 = 1000.0;
 
-    pub(crate) const CLOSED: Self = Self {
-        costs: [f32::INFINITY; 256],
-        cheapest: Self::MAX_COST,
-        dearest: 0.0,
-        moves: Moves::Eight,
-        breaks: false,
-    };
+    pub(crate) const CLOSED: Self =
+        Self { costs: [f32::INFINITY; 256], cheapest: Self::MAX_COST, moves: Moves::Eight, breaks: false };
 
     /// A profile to which all terrain is closed.
     pub const fn closed() -> Self {
@@ -130,15 +124,9 @@ impl Profile {
         self.cheapest
     }
 
-    /// Whether all open terrain costs the same.
-    pub(crate) fn has_one_cost(&self) -> bool {
-        self.dearest <= self.cheapest
-    }
-
     fn with(mut self, terrain: Terrain, cost: f32) -> Self {
         self.costs[usize::from(terrain.0)] = cost;
         self.cheapest = self.costs.into_iter().fold(Self::MAX_COST, f32::min);
-        self.dearest = self.costs.into_iter().filter(|cost| cost.is_finite()).fold(0.0, f32::max);
         self
     }
 }

@@ -4,7 +4,8 @@ use bevy::math::prelude::*;
 
 use super::{
     NoRoute, Route, RouteQuery,
-    run::{Barrier, Phase, Run},
+    ends::Barrier,
+    run::{Phase, Run},
 };
 use crate::{
     budget::Budget,
@@ -38,7 +39,7 @@ pub struct Search {
 
 impl Search {
     /// The most tiles that one search keeps track of, in about a gigabyte. Past it, it
-    /// [gives up](NoRoute::GaveUp). Single steps need one for each tile, and jumps far fewer.
+    /// [gives up](NoRoute::GaveUp). Single steps need one for each tile, and the default methods far fewer.
     pub const MAX_TILES: usize = 1 << 24;
 
     /// Answers a query at once.
@@ -98,7 +99,7 @@ impl Search {
         if self.run.phase == Phase::Done {
             return None;
         }
-        let answer = self.run.advance(&self.query, &mut self.overridden, grid, components, budget);
+        let answer = self.run.advance(&self.query, &mut self.overridden, (grid, components), budget);
         if answer.is_some() {
             self.run.phase = Phase::Done;
         }

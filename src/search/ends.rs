@@ -1,37 +1,27 @@
-//! Where a search begins and ends: the way out of a closed start, and the stand-in for a goal that
-//! cannot be reached.
+//! The stand-in for a goal that cannot be reached, and what stands in the way of that goal.
 
 use bevy::math::prelude::*;
-use smallvec::SmallVec;
 
 use super::Goal;
 use crate::{
     budget::Budget,
-    components::{Flood, Graph, NodeId, Reach},
-    grid::{
-        Bits, Ground, TileSet,
-        coords::{gap, single},
-        tiles_of,
-    },
+    components::{Flood, Reach},
+    grid::{Ground, TileSet},
 };
 
-/// For each component that holds some of `tiles`, the one of those nearest to `near`.
-pub(super) fn anchors(ground: Ground, graph: &Graph, tiles: &TileSet, near: IVec2) -> SmallVec<[(NodeId, IVec2); 1]> {
-    let mut anchors = SmallVec::new();
-    for (chunk, tiles) in tiles.chunks() {
-        let area = tiles_of(chunk);
-        for (node, share) in graph.spread(ground, ground.slot(chunk), *tiles) {
-            let clamped = near.clamp(area.min, area.max);
-            let nearest = || {
-                share
-                    .tiles()
-                    .map(|offset| area.min + offset)
-                    .min_by_key(|tile| gap(single(*tile), single(clamped)).length_squared())
-            };
-            anchors.extend(share.contains(clamped).then_some(clamped).or_else(nearest).map(|tile| (node, tile)));
-        }
+/// What stands between a search and its goal, for an agent that wants to try again.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Barrier {
+    /// An opening in one of these chunks may help.
+    pub chunks: Vec<IVec2>,
+    /// A tile of the goal in each region that is cut off. Any opening that joins one to the start helps.
+    pub cut_off: Vec<IVec2>,
+}
+
+impl Barrier {
+    pub(super) fn around(chunks: impl IntoIterator<Item = IVec2>) -> Self {
+        Self { chunks: chunks.into_iter().collect(), cut_off: Vec::new() }
     }
-    anchors
 }
 
 /// What failed attempts have taught about the tiles on which a partial route could end.
@@ -59,17 +49,14 @@ impl Fallback {
     }
 
     /// The tiles nearest to the goal in a straight line, of those not known to be out of reach.
-    pub fn nearest(&self, ground: Ground, reach: Option<(&Graph, &Reach)>, goal: &Goal, budget: &mut Budget) -> Goal {
+    pub fn nearest(&self, ground: Ground, reach: &Reach, goal: &Goal, budget: &mut Budget) -> Goal {
         let mut candidates = |chunk, slot| {
             budget.spend(20);
             let mut tiles = ground.board(slot).open() & !*self.excluded.in_chunk(chunk);
             if !self.allowed.is_empty() {
                 tiles = tiles & *self.allowed.in_chunk(chunk);
             }
-            let Some((graph, reach)) = reach else { return tiles };
-            let reachable =
-                |(node, _): &(NodeId, Bits)| graph.region(*node).is_some_and(|region| reach.contains(region));
-            graph.spread(ground, slot, tiles).filter(reachable).fold(Bits::EMPTY, |all, (_, share)| all | share)
+            reach.among(ground, slot, tiles)
         };
         let (mut best, mut tiles) = (f64::INFINITY, Vec::new());
         for zone in goal.zones(ground.mover()) {

@@ -2,8 +2,9 @@
 
 use super::{
     Goal, NoRoute, Route, RouteQuery, SearchOptions,
+    ends::Barrier,
     route::Leg,
-    run::{Answer, Barrier, Phase, Run},
+    run::{Answer, Phase, Run},
     smooth::smooth,
 };
 use crate::{
@@ -25,7 +26,7 @@ impl Run {
         let mut near: Vec<_> = nodes.iter().map(|(tile, _)| chunk_of(tile)).chain([chunk_of(query.start)]).collect();
         near.sort_unstable_by_key(row_major);
         near.dedup();
-        self.barrier = Barrier::Around(near.into_iter().flat_map(|chunk| points(grown(single(chunk), 1, 1))).collect());
+        self.barrier = Barrier::around(near.into_iter().flat_map(|chunk| points(grown(single(chunk), 1, 1))));
 
         let merit = |number: &u32| (query.goal.distance(query.mover, nodes.key(*number)), nodes[*number].cost);
         let candidates = (0..nodes.len() as u32).filter(|_| query.options.partial);
@@ -93,7 +94,7 @@ impl Run {
             .last()
             .is_none_or(|end| !query.goal.contains(query.mover, end.tile) || !ground.is_open(end.tile));
         if !partial {
-            self.barrier = Barrier::None;
+            self.barrier = Barrier::default();
         }
         Route::new(ground, &self.stops, partial)
     }

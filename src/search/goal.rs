@@ -5,10 +5,11 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::{
     grid::{
-        Bits, Ground, TileSet,
+        Bits, Ground, Slot, TileSet,
         coords::{bounded, chunks_over, count, gap, grown, overlap, points, single},
         tiles_of,
     },
+    lower_bound::Zone,
     rules::Mover,
 };
 
@@ -33,13 +34,6 @@ struct GoalArea {
     radius_squared: i64,
     /// Whether the mover's edge counts, and not its own tile.
     beside: bool,
-}
-
-/// All the tiles within a radius of a rectangle.
-#[derive(Clone, Copy)]
-pub(crate) struct Zone {
-    pub core: IRect,
-    pub radius: f32,
 }
 
 impl Goal {
@@ -116,27 +110,36 @@ impl Goal {
         self.zones(mover).map(distance).fold(f32::INFINITY, f32::min)
     }
 
-    /// Lists the goal's open tiles. Returns whether any chunk under it is loaded.
-    pub(crate) fn open_tiles(&self, ground: Ground, tiles: &mut TileSet) -> bool {
-        tiles.clear();
+    /// Whether any chunk under it is loaded.
+    pub(crate) fn is_loaded(&self, ground: Ground) -> bool {
         let mut loaded = false;
+        self.for_each_chunk(ground, |_, slot, _| loaded |= ground.is_loaded(slot));
+        loaded
+    }
+
+    /// Lists its open tiles.
+    pub(crate) fn open_tiles(&self, ground: Ground, tiles: &mut TileSet) {
+        tiles.clear();
+        self.for_each_chunk(ground, |chunk, slot, inside| tiles.add(chunk, inside & ground.board(slot).open()));
+    }
+
+    /// Calls `visit` with its tiles in each chunk of each of its places.
+    fn for_each_chunk(&self, ground: Ground, mut visit: impl FnMut(IVec2, Slot, Bits)) {
         for place in &self.places {
             let (core, radius) = (place.core(ground.mover()), place.radius_squared.isqrt() as i32);
             let within = |area: IRect| gap(core, area).as_i64vec2().length_squared() <= place.radius_squared;
             let bounds = grown(core, radius, radius);
             for (chunk, slot) in ground.chunks_under(bounds) {
                 let Some(part) = overlap(bounds, tiles_of(chunk)).filter(|part| within(*part)) else { continue };
-                loaded |= ground.is_loaded(slot);
                 let corners = [part.min, part.max, ivec2(part.min.x, part.max.y), ivec2(part.max.x, part.min.y)];
                 let inside = if corners.into_iter().all(|corner| within(single(corner))) {
                     Bits::rect(part)
                 } else {
                     points(part).filter(|tile| within(single(*tile))).collect()
                 };
-                tiles.add(chunk, inside & ground.board(slot).open());
+                visit(chunk, slot, inside);
             }
         }
-        loaded
     }
 }
 

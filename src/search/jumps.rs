@@ -1,15 +1,14 @@
 //! Jump point search on bit boards.
 //!
-//! A *ray* runs straight to the next stop. A *sweep* runs diagonally to the edge of its chunk and
+//! A *ray* runs straight to the next stop. A *diagonal scan* runs diagonally to the edge of its chunk and
 //! casts two rays from each tile. The rays that leave a chunk together go on as one *beam*, a bit
 //! for each lane, which crosses open ground in one step a chunk and waits in the open list when it
 //! heads the wrong way.
 
 use bevy::math::prelude::*;
 
-use super::tiles::{Arrival, BEAM, Scene, TileSearch};
+use super::tiles::{Arrival, BEAM, Scene, TileNode, TileSearch};
 use crate::{
-    components::NodeId,
     grid::{
         Board, Slot,
         coords::{chunk_of, local},
@@ -18,10 +17,18 @@ use crate::{
     rules::{Dir, Moves},
 };
 
+/// A beam's priority is worked out after so many chunks, and before more than so many landings.
+/// Sooner would stop more beams that head the wrong way, and slow the others.
+const ASK_EVERY: u32 = 4;
+const FEW_LANDINGS: u32 = 6;
+/// After so many chunks a beam waits in any case, so that the search can pause.
+const LONGEST_RUN: u32 = 64;
+
 /// Where rays set out from.
 #[derive(Clone, Copy)]
 struct RayOrigin {
     number: u32,
+    stage: u32,
     tile: IVec2,
     cost: f64,
     /// The cost of each tile that a jump from here can enter.
@@ -50,7 +57,7 @@ impl TileSearch {
     #[inline]
     pub(super) fn jump(&mut self, scene: &Scene, number: u32, board: &Board) {
         let (moves, tile, node) = (scene.ground.moves, self.nodes.key(number), self.nodes[number]);
-        let origin = RayOrigin { number, tile, cost: node.cost, price: board.cost(tile).into() };
+        let origin = RayOrigin { number, stage: node.stage, tile, cost: node.cost, price: board.cost(tile).into() };
         let dirs = match node.arrival {
             Arrival::Going(dir) => moves.onward(dir, board.around(tile)),
             _ => moves.allowed(board.around(tile)),
@@ -59,45 +66,33 @@ impl TileSearch {
         let mut leaving = [0; 4];
         for dir in dirs {
             if moves.fans_out(dir) {
-                // A copy of the sweep for each diagonal, in which all directions are constants.
+                // A copy of the scan for each diagonal, in which all directions are constants.
                 match dir.index() {
-                    1 => self.sweep(scene, &origin, node.component, board, Dir::EAST.turned(1), &mut leaving),
-                    3 => self.sweep(scene, &origin, node.component, board, Dir::EAST.turned(3), &mut leaving),
-                    5 => self.sweep(scene, &origin, node.component, board, Dir::EAST.turned(5), &mut leaving),
-                    7 => self.sweep(scene, &origin, node.component, board, Dir::EAST.turned(7), &mut leaving),
-                    _ => self.sweep(scene, &origin, node.component, board, dir, &mut leaving),
+                    1 => self.diagonal_scan(scene, &origin, node.slot, board, Dir::EAST.turned(1), &mut leaving),
+                    3 => self.diagonal_scan(scene, &origin, node.slot, board, Dir::EAST.turned(3), &mut leaving),
+                    5 => self.diagonal_scan(scene, &origin, node.slot, board, Dir::EAST.turned(5), &mut leaving),
+                    7 => self.diagonal_scan(scene, &origin, node.slot, board, Dir::EAST.turned(7), &mut leaving),
+                    _ => self.diagonal_scan(scene, &origin, node.slot, board, dir, &mut leaving),
                 }
             } else {
-                leaving[dir.side()] |= self.ray(scene, &origin, node.component, board, tile, dir);
+                leaving[dir.side()] |= self.ray(scene, &origin, node.slot, board, tile, dir);
             }
         }
         let sides = leaving.iter().enumerate().fold(0, |sides, (side, lanes)| sides | (u32::from(*lanes != 0) << side));
         for side in ones(sides) {
             let (dir, lanes) = (Dir::EAST.turned(2 * side as i8), leaving[side as usize & 3]);
-            self.advance_beam(
-                scene,
-                Beam { origin, chunk: chunk_of(tile), slot: node.component.slot(), dir, lanes },
-                false,
-            );
+            self.advance_beam(scene, Beam { origin, chunk: chunk_of(tile), slot: node.slot, dir, lanes }, false);
         }
     }
 
     /// Returns the ray's lane, as a bit, if it leaves the chunk.
     #[inline(always)]
-    fn ray(
-        &mut self,
-        scene: &Scene,
-        origin: &RayOrigin,
-        component: NodeId,
-        board: &Board,
-        from: IVec2,
-        dir: Dir,
-    ) -> u32 {
+    fn ray(&mut self, scene: &Scene, origin: &RayOrigin, slot: Slot, board: &Board, from: IVec2, dir: Dir) -> u32 {
         match board.scan(from, dir) {
             Ok(steps) => {
                 let tile = from + dir.offset() * steps;
                 if board.is_open(tile) {
-                    self.land(scene, origin, component, tile, dir);
+                    self.land(scene, origin, slot, tile, dir);
                 }
                 0
             }
@@ -106,11 +101,11 @@ impl TileSearch {
     }
 
     #[inline(always)]
-    fn sweep(
+    fn diagonal_scan(
         &mut self,
         scene: &Scene,
         origin: &RayOrigin,
-        component: NodeId,
+        slot: Slot,
         board: &Board,
         dir: Dir,
         leaving: &mut [u32; 4],
@@ -131,16 +126,16 @@ impl TileSearch {
             self.work += 1;
             let crossed = chunk_of(tile) - chunk_of(origin.tile);
             if crossed != IVec2::ZERO {
-                let slot = ground.toward(component.slot(), crossed);
-                self.land(scene, origin, scene.entered(slot, tile, dir), tile, dir);
+                let slot = ground.toward(slot, crossed);
+                self.land(scene, origin, slot, tile, dir);
                 break;
             }
             if board.is_rough(tile) {
-                self.land(scene, origin, component, tile, dir);
+                self.land(scene, origin, slot, tile, dir);
                 break;
             }
-            lanes[0] |= self.ray(scene, origin, component, board, tile, rays[0]);
-            lanes[1] |= self.ray(scene, origin, component, board, tile, rays[1]);
+            lanes[0] |= self.ray(scene, origin, slot, board, tile, rays[0]);
+            lanes[1] |= self.ray(scene, origin, slot, board, tile, rays[1]);
             if !board.spans_open(tile, dir.offset()) {
                 break;
             }
@@ -150,15 +145,9 @@ impl TileSearch {
     }
 
     #[inline]
-    fn land(&mut self, scene: &Scene, origin: &RayOrigin, component: NodeId, tile: IVec2, dir: Dir) {
-        self.reach(
-            scene,
-            tile,
-            component,
-            origin.cost_to(scene.ground.moves, tile),
-            origin.number,
-            Arrival::Going(dir),
-        );
+    fn land(&mut self, scene: &Scene, origin: &RayOrigin, slot: Slot, tile: IVec2, dir: Dir) {
+        let (cost, arrival) = (origin.cost_to(scene.ground.moves, tile), Arrival::Going(dir));
+        self.relax(tile, TileNode { cost, parent: origin.number, slot, stage: origin.stage, arrival, closed: false });
     }
 
     /// Carries a beam on from chunk to chunk. One that is `due` has come from the open list.
@@ -175,14 +164,12 @@ impl TileSearch {
             let entry = |lane| tiles_of(chunk).min + edge_tile(dir.opposite(), lane);
             let landing = beam.lanes & board.live[dir.side()];
 
-            let worth_asking =
-                crossed % 4 == 3 || (landing != 0 && (crossed > 0 || !due) && crossed + landing.count_ones() > 6);
-            // One estimate can speak for all lanes only where the chunk is all of a piece.
-            if worth_asking && scene.graph.is_none_or(|graph| graph.cell(slot).nodes.len() == 1) {
+            let many_landings = landing != 0 && (crossed > 0 || !due) && crossed + landing.count_ones() > FEW_LANDINGS;
+            if crossed % ASK_EVERY == ASK_EVERY - 1 || many_landings {
                 let ends = [entry(beam.lanes.trailing_zeros() as i32), entry(beam.lanes.ilog2() as i32)];
                 let cost = beam.origin.cost_to(ground.moves, beam.origin.tile.clamp(ends[0], ends[1]));
-                let priority = self.beam_priority(IRect { min: ends[0], max: ends[1] }, NodeId::new(slot, 0), cost);
-                if priority > self.level || crossed > 64 {
+                let priority = self.beam_priority(IRect { min: ends[0], max: ends[1] }, beam.origin.stage, cost);
+                if priority > self.level || crossed > LONGEST_RUN {
                     if priority.is_finite() {
                         self.open.push(priority, BEAM | self.beams.len() as u32);
                         self.beams.push(beam);
@@ -194,7 +181,7 @@ impl TileSearch {
             for lane in ones(landing) {
                 let tile = entry(lane) + dir.offset() * board.first_stop(lane, dir);
                 if board.is_open(tile) {
-                    self.land(scene, &beam.origin, scene.entered(slot, entry(lane), dir), tile, dir);
+                    self.land(scene, &beam.origin, slot, tile, dir);
                 }
             }
             beam = Beam { chunk, slot, lanes: beam.lanes & !board.busy[dir.side()], ..beam };

@@ -5,20 +5,20 @@ mod driver;
 mod ends;
 mod finish;
 mod goal;
-mod guide;
+mod heuristic;
 mod jumps;
-mod lower_bound;
 mod navigator;
-mod open;
 mod query;
 mod range;
 mod route;
 mod run;
 mod smooth;
+mod strategy;
+mod sweeps;
 mod tiles;
 mod trace;
 
-pub(crate) use self::run::Barrier;
+pub(crate) use self::ends::Barrier;
 pub use self::{
     destination::{Destination, Place},
     driver::Search,

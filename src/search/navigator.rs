@@ -62,8 +62,11 @@ impl Navigator<'_, '_> {
         self.components.terrain_connects(&self.grid, mover, from, to)
     }
 
-    /// Whether a route leads from one open tile to another, obstacles included.
+    /// Whether a route leads from one open tile to another, obstacles included. It takes constant
+    /// time, unless it has to search since some obstacles keep moving.
     pub fn can_reach(&mut self, mover: Mover, from: IVec2, to: IVec2) -> bool {
-        self.grid.is_open(mover, from) && self.find(RouteQuery::new(from, to).with_mover(mover)).is_ok()
+        self.components.connects(&self.grid, mover, from, to)
+            && (!self.grid.has_moving_obstacles()
+                || (self.grid.is_open(mover, from) && self.find(RouteQuery::new(from, to).with_mover(mover)).is_ok()))
     }
 }

@@ -12,6 +12,7 @@ use crate::grid::{
     coords::{bounded_point, chunk_of},
     walk,
 };
+use crate::rules::Dir;
 
 /// Why there is no route.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Reflect, thiserror::Error)]
@@ -166,5 +167,17 @@ impl Stop {
             Leg::Link(link) => ground.link(link).filter(|_| ground.is_open(self.tile)).map(|_| self.cost),
             Leg::Escape => ground.is_open(self.tile).then_some(self.cost),
         }
+    }
+}
+
+/// Adds a step from the last stop, which is on `from`. It lengthens the last leg if that goes the same way.
+#[inline]
+pub(super) fn push_step(stops: &mut Vec<Stop>, from: IVec2, dir: Dir, cost: f64) {
+    match &mut stops[..] {
+        [.., before, last] if last.leg == Leg::Walk && (from - before.tile).signum() == dir.offset() => {
+            last.tile += dir.offset();
+            last.cost += cost;
+        }
+        _ => stops.push(Stop { tile: from + dir.offset(), leg: Leg::Walk, cost }),
     }
 }

@@ -3,12 +3,12 @@
 
 use bevy::math::prelude::*;
 
-use super::{Heuristic, RouteQuery, Search, tiles::TileSearch};
+use super::{RouteQuery, Search};
 
 /// How much a [`Search`] has done for its present query.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SearchStats {
-    /// Tiles expanded.
+    /// Tiles expanded, or given a distance by sweeps.
     pub expanded: u32,
     /// Units of [work](crate::Budget).
     pub work: u64,
@@ -33,28 +33,37 @@ impl Search {
 
     /// How much it has done.
     pub fn stats(&self) -> SearchStats {
-        SearchStats { expanded: self.run.tiles.expanded, work: self.run.work }
+        let swept = self.run.sweeps.field().tiles().count() as u32;
+        SearchStats { expanded: self.run.tiles.expanded + swept, work: self.work() }
+    }
+
+    pub(crate) fn work(&self) -> u64 {
+        self.run.work
     }
 
     /// Whether it holds so much memory that it is better dropped than kept for the next query.
     pub(crate) fn is_bloated(&self) -> bool {
-        self.run.tiles.nodes.capacity() > 1 << 18
+        self.run.tiles.nodes.memory() + self.run.sweeps.wavefront.memory() + self.run.portals.memory() > 8 << 20
     }
 
-    /// The tiles that it has touched.
+    /// The tiles that it has touched. Those that it has swept are closed, and their own parents.
     pub fn tile_nodes(&self) -> impl Iterator<Item = TracedNode> {
         let nodes = &self.run.tiles.nodes;
-        nodes.iter().map(|(tile, node)| {
-            let parent = if (node.parent as usize) < nodes.len() { nodes.key(node.parent) } else { tile };
-            TracedNode { at: tile.as_vec2() + 0.5, parent: parent.as_vec2() + 0.5, closed: TileSearch::is_closed(node) }
-        })
+        let parent = |tile, parent: u32| if (parent as usize) < nodes.len() { nodes.key(parent) } else { tile };
+        let stepped = nodes.iter().map(move |(tile, node)| (tile, parent(tile, node.parent), node.closed));
+        let swept = self.run.sweeps.field().tiles().map(|(tile, _)| (tile, tile, true));
+        stepped.chain(swept).map(TracedNode::new)
     }
 
-    /// The components that its abstract search has touched, each at the point where the way to the
-    /// goal leaves it.
+    /// The portals that its abstract search has reached, each with the next on its way to the goal.
+    /// There are none if the route was short or plain enough to need no abstract search.
     pub fn abstract_nodes(&self) -> impl Iterator<Item = TracedNode> {
-        let tiles = &self.run.tiles;
-        let guided = tiles.method.heuristic == Heuristic::Abstract && !tiles.nodes.is_empty();
-        tiles.guide.nodes().take_while(move |_| guided).map(|(at, parent, closed)| TracedNode { at, parent, closed })
+        self.run.portals.nodes().map(TracedNode::new)
+    }
+}
+
+impl TracedNode {
+    fn new((tile, parent, closed): (IVec2, IVec2, bool)) -> Self {
+        Self { at: tile.as_vec2() + 0.5, parent: parent.as_vec2() + 0.5, closed }
     }
 }

@@ -10,12 +10,13 @@ use super::{
 };
 use crate::{
     clock::Clock,
+    components::ChunkComponents,
     grid::{
         Change, NavGrid, Revision,
         coords::{chunks_over, gap, grown, points, single},
     },
     rules::Mover,
-    search::{Barrier, Route},
+    search::{Route, RouteQuery},
 };
 
 /// What [`heed_edits`] remembers.
@@ -30,7 +31,7 @@ pub(super) struct Edits {
 
 /// Finds the agents whose paths edits have closed, or for whom they may have opened a way.
 pub(super) fn heed_edits(
-    grid: Res<NavGrid>,
+    (grid, components): (Res<NavGrid>, Res<ChunkComponents>),
     (clock, mut edits): (Res<Clock>, ResMut<Edits>),
     mut watchers: ResMut<Watchers>,
     mut courses: Query<(&mut Course, &AgentStatus)>,
@@ -41,9 +42,10 @@ pub(super) fn heed_edits(
     let Some(changes) = grid.changes_since(seen) else {
         return courses.iter_mut().for_each(|(mut course, _)| course.want(Need::Fresh));
     };
-    let mut terrain_opened = false;
+    let (mut terrain_opened, mut any_opened) = (false, false);
     for change in changes {
         terrain_opened |= change.terrain && change.opened;
+        any_opened |= change.lasting && change.opened;
         edits.openings.extend(change.opened.then_some(change.area));
         let reach = Mover::MAX_REACH;
         for &(entity, edition) in
@@ -55,10 +57,23 @@ pub(super) fn heed_edits(
             }
         }
     }
-    for (entity, edition) in watchers.of_terrain.extract_if(.., |_| terrain_opened) {
-        if let Some((mut course, _)) = courses.get_mut(entity).ok().filter(|(course, _)| course.edition == edition) {
-            course.want(Need::Fresh);
-        }
+    if any_opened {
+        watchers.cut_off.retain(|&(entity, edition)| {
+            let Some((mut course, _)) = courses.get_mut(entity).ok().filter(|(course, _)| course.edition == edition)
+            else {
+                return false;
+            };
+            let RouteQuery { start, mover, .. } = course.asked;
+            let joined = |goal: &IVec2| components.connects(&grid, mover, start, *goal);
+            // New ground may also bring a partial route nearer, and a closed start has no region to ask.
+            if (terrain_opened && course.asked.options.partial)
+                || !grid.is_open(mover, start)
+                || course.barrier.cut_off.iter().any(joined)
+            {
+                course.want(Need::Fresh);
+            }
+            true
+        });
     }
     watchers.sweep(|&(entity, edition)| courses.get(entity).is_ok_and(|(course, _)| course.edition == edition));
 
@@ -77,7 +92,7 @@ pub(super) fn heed_edits(
 }
 
 fn heed(grid: &NavGrid, course: &mut Course, change: &Change) {
-    if change.opened && matches!(course.barrier, Barrier::Around(_)) {
+    if change.opened && near_barrier(course, change) {
         course.want(Need::Fresh);
     }
     let reach = course.asked.mover.reach();
@@ -98,6 +113,11 @@ fn heed(grid: &NavGrid, course: &mut Course, change: &Change) {
         course.set_route(Route::default());
         course.want(Need::Fresh);
     }
+}
+
+fn near_barrier(course: &Course, change: &Change) -> bool {
+    let near = chunks_over(grown(change.area, Mover::MAX_REACH, Mover::MAX_REACH));
+    course.barrier.chunks.iter().any(|chunk| near.contains(*chunk))
 }
 
 /// What the rest of a course now costs, from the start of the leg that the agent is on.

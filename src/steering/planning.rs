@@ -16,7 +16,7 @@ use crate::{
     grid::{NavGrid, Obstacle, TileMapping, WorldPositions},
     influence::InfluenceMaps,
     requests::{Path, PathFailure, PathRequest},
-    search::{Barrier, Goal, Place, Route, RouteQuery},
+    search::{Goal, Place, Route, RouteQuery},
 };
 
 /// How often an agent looks for short cuts and heeds changed influence. Each time may cost a search.
@@ -208,10 +208,9 @@ pub(super) fn adopt(
 
         let watcher = (entity, course.edition);
         course.route.chunks().into_iter().for_each(|chunk| watchers.watch(chunk, watcher));
-        match &course.barrier {
-            Barrier::None => {}
-            Barrier::Terrain => watchers.of_terrain.push(watcher),
-            Barrier::Around(chunks) => chunks.iter().for_each(|chunk| watchers.watch(*chunk, watcher)),
+        course.barrier.chunks.iter().for_each(|chunk| watchers.watch(*chunk, watcher));
+        if !course.barrier.cut_off.is_empty() {
+            watchers.cut_off.push(watcher);
         }
     }
 }

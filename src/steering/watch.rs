@@ -10,8 +10,8 @@ pub(super) type Watcher = (Entity, u64);
 #[derive(Resource, Default)]
 pub(super) struct Watchers {
     by_chunk: Map<IVec2, Vec<Watcher>>,
-    /// Those whom the terrain cuts off.
-    pub of_terrain: Vec<Watcher>,
+    /// Those whose goal lies in another region.
+    pub cut_off: Vec<Watcher>,
     editions: u64,
     /// How many entries there are, and how many there were after the last sweep.
     count: usize,
@@ -44,8 +44,8 @@ impl Watchers {
                 watchers.retain(&counts);
                 !watchers.is_empty()
             });
-            self.of_terrain.retain(counts);
-            self.count = self.by_chunk.values().map(Vec::len).sum::<usize>() + self.of_terrain.len();
+            self.cut_off.retain(counts);
+            self.count = self.by_chunk.values().map(Vec::len).sum::<usize>() + self.cut_off.len();
             self.swept = self.count;
         }
     }

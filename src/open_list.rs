@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 
 /// Numbers by priority, least first. Of equals the highest number comes first, which favours the
 /// newest node and so goes deep across ties.
-pub(super) struct OpenList {
+pub(crate) struct OpenList {
     /// The least entry pushed since the last pop. A search that is getting on pops what it has
     /// just pushed, and so spares the heap both.
     front: u64,

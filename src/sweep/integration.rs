@@ -1,53 +1,27 @@
-//! Distances to a goal, a page for each chunk, and the rule that ties a tile to its neighbours.
+//! The integration field: a page of distances for each chunk, and the way down them from any tile.
 
 use std::sync::Arc;
 
 use bevy::math::prelude::*;
 
+use super::{FAR, Scale};
 use crate::{
     grid::{
-        Board, Ground, LinkEdge, LinkId, Slot, chunk_of,
+        Board, CHUNK_SIZE, ChunkExtraCost, Ground, LinkEdge, LinkId, Slot, chunk_of,
         coords::{CHUNK_TILES, cell, local},
+        tiles_of,
     },
     hash::Set,
     rules::Dir,
     table::Table,
 };
 
-/// The distance of a tile that has no way to the goal, or none yet.
-pub(super) const FAR: u32 = u32::MAX;
-pub(super) type Page = [u32; CHUNK_TILES];
-pub(super) static BLANK: Page = [FAR; CHUNK_TILES];
+pub(crate) type Page = [u32; CHUNK_TILES];
+pub(crate) static BLANK: Page = [FAR; CHUNK_TILES];
 
-/// Distances are whole numbers, so that ties are exact and no step is lost in rounding.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Scale(f32);
-
-impl Scale {
-    /// 577/408 is √2 to six digits. Cheap tiles get finer units, so that they round by under 0.5%.
-    pub fn new(cheapest: f32) -> Self {
-        Self(408.0 * ((0.25 / cheapest).ceil() as u32).next_power_of_two() as f32)
-    }
-
-    /// A straight and a diagonal step onto a tile of this cost.
-    #[inline]
-    pub fn steps(self, cost: f32) -> [u32; 2] {
-        let step = |length: f32| (cost * self.0 * length + 0.5) as i32 as u32;
-        [step(1.0), step(577.0 / 408.0)]
-    }
-
-    pub fn link(self, edge: LinkEdge) -> u32 {
-        ((edge.cost * self.0 + 0.5) as u32).max(1)
-    }
-
-    pub fn cost(self, distance: u32) -> f32 {
-        distance as f32 / self.0
-    }
-}
-
-/// Pages are shared between the distances being worked on and the one on show, until they differ.
+/// A flow field shares the pages that it works on with those that it has published, until they differ.
 #[derive(Default)]
-pub(super) struct IntegrationField {
+pub(crate) struct IntegrationField {
     pub scale: Scale,
     pub pages: Table<IVec2, Option<Arc<Page>>>,
     /// If set, the only one-way links that count.
@@ -64,6 +38,15 @@ impl IntegrationField {
         self.pages.get(chunk).and_then(Option::as_deref).unwrap_or(&BLANK)
     }
 
+    /// The tiles that have a distance, with it.
+    pub fn tiles(&self) -> impl Iterator<Item = (IVec2, u32)> {
+        let pages = self.pages.iter().filter_map(|(chunk, page)| Some((tiles_of(chunk).min, page.as_deref()?)));
+        pages.flat_map(|(origin, page)| {
+            let reached = page.iter().zip(0..).filter(|(distance, _)| **distance != FAR);
+            reached.map(move |(distance, at)| (origin + ivec2(at % CHUNK_SIZE, at / CHUNK_SIZE), *distance))
+        })
+    }
+
     pub fn get(&self, tile: IVec2) -> u32 {
         self.page(chunk_of(tile))[cell(tile)]
     }
@@ -71,25 +54,34 @@ impl IntegrationField {
     #[inline]
     pub fn view<'a>(&'a self, ground: &'a Ground<'a>, chunk: IVec2) -> ChunkDistances<'a> {
         let slot = ground.slot(chunk);
-        ChunkDistances { distances: self, ground, slot, board: ground.board(slot), chunk, page: self.page(chunk) }
+        ChunkDistances {
+            distances: self,
+            ground,
+            slot,
+            board: ground.board(slot),
+            chunk,
+            page: self.page(chunk),
+            extra: ground.extra_costs(chunk),
+        }
     }
 }
 
 /// How a tile goes on toward the goal.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Onward {
+pub(crate) enum Onward {
     Step(Dir),
     Link(LinkEdge),
 }
 
-/// One chunk of a distances, with the ground under it.
-pub(super) struct ChunkDistances<'a> {
+/// One chunk of a field of distances to a goal, with the ground under it.
+pub(crate) struct ChunkDistances<'a> {
     pub distances: &'a IntegrationField,
     pub ground: &'a Ground<'a>,
     pub slot: Slot,
     pub board: &'a Board,
     pub chunk: IVec2,
     pub page: &'a Page,
+    extra: ChunkExtraCost<'a>,
 }
 
 impl ChunkDistances<'_> {
@@ -102,9 +94,15 @@ impl ChunkDistances<'_> {
     /// The cost of a step from a tile of this chunk.
     #[inline(always)]
     pub fn step(&self, tile: IVec2, dir: Dir) -> u32 {
+        self.distances.scale.steps(self.cost_beside(tile, dir))[usize::from(dir.is_diagonal())]
+    }
+
+    /// The cost of the tile that such a step enters.
+    #[inline(always)]
+    pub fn cost_beside(&self, tile: IVec2, dir: Dir) -> f32 {
         let next = tile + dir.offset();
-        let cost = self.board.cost_beside(local(tile), dir.offset()) + self.ground.extra_costs(chunk_of(next)).at(next);
-        self.distances.scale.steps(cost)[usize::from(dir.is_diagonal())]
+        let extra = if chunk_of(next) == self.chunk { self.extra } else { self.ground.extra_costs(chunk_of(next)) };
+        self.board.cost_beside(local(tile), dir.offset()) + extra.at(next)
     }
 
     /// The least distance that a tile of this chunk can have by way of a neighbour or a link whose
@@ -138,7 +136,7 @@ impl ChunkDistances<'_> {
                 .open_link_edges_at(self.slot)
                 .filter(|edge| edge.from == tile && self.distances.takes(edge) && self.get(edge.to) < below)
             {
-                let total = u64::from(self.get(edge.to)) + u64::from(self.distances.scale.link(edge));
+                let total = u64::from(self.get(edge.to)) + u64::from(self.distances.scale.step(edge.cost));
                 if total < best.0 {
                     best = (total, Onward::Link(edge));
                 }

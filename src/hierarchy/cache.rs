@@ -1,0 +1,135 @@
+//! Keeps clusters from one search to the next.
+//!
+//! A cluster follows from the world alone. So no result, and no count of work, depends on what is kept.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use bevy::math::prelude::*;
+
+use super::{
+    cluster::{Cluster, ClusterId, NEVER},
+    portals::STRIP,
+};
+use crate::{
+    grid::{
+        CHUNK_SIZE, Ground, Slot, chunk_of,
+        coords::{chunks_over, grown, points},
+    },
+    hash::{Map, hash64},
+    once_map::OnceMap,
+};
+
+/// Under how many dangers a cluster is kept. More would serve more sides and degrees of caution at once, in more memory.
+const DANGERS: usize = 4;
+
+/// The versions of one cluster.
+#[derive(Default)]
+struct Versions {
+    safe: OnceLock<Arc<Cluster>>,
+    /// By the fingerprint of the danger that bears on it, the last used first. A source that changes
+    /// leaves the fingerprints alone where it does not reach.
+    feared: Mutex<Vec<(u64, Arc<Cluster>)>>,
+}
+
+impl Versions {
+    fn get(&self, fingerprint: u64, make: impl FnOnce() -> Arc<Cluster>) -> Arc<Cluster> {
+        if fingerprint == 0 {
+            return self.safe.get_or_init(make).clone();
+        }
+        let mut feared = self.feared.lock().unwrap_or_else(PoisonError::into_inner);
+        match feared.iter().position(|(other, _)| *other == fingerprint) {
+            Some(at) => feared[..=at].rotate_right(1),
+            None => {
+                feared.truncate(DANGERS - 1);
+                feared.insert(0, (fingerprint, make()));
+            }
+        }
+        feared[0].1.clone()
+    }
+}
+
+/// One mover's clusters.
+#[derive(Default)]
+pub(crate) struct Clusters {
+    /// By slot.
+    chunks: Vec<Versions>,
+    groups: Map<ClusterId, Versions>,
+    /// One cluster serves all the plain chunks of a cost.
+    plain: OnceMap<u32, Arc<Cluster>>,
+}
+
+impl Clusters {
+    /// Drops the clusters that a lasting edit of `area` bears on.
+    pub fn forget(&mut self, ground: &Ground, area: IRect) {
+        self.chunks.resize_with(ground.slot_count(), Versions::default);
+        let reach = ground.mover().reach() + STRIP;
+        for chunk in points(chunks_over(grown(area, reach, reach))) {
+            let (slot, group) = (ground.slot(chunk), ClusterId::group_at(chunk * CHUNK_SIZE));
+            self.forget_slot(slot);
+            if ground.is_loaded(slot) || group.chunks().any(|chunk| ground.is_loaded(ground.slot(chunk))) {
+                self.groups.insert(group, Versions::default());
+            } else {
+                self.groups.remove(&group);
+            }
+        }
+    }
+
+    /// Makes room for a chunk that has not been edited.
+    pub fn add(&mut self, ground: &Ground, chunk: IVec2) {
+        self.chunks.resize_with(ground.slot_count(), Versions::default);
+        self.groups.entry(ClusterId::group_at(chunk * CHUNK_SIZE)).or_default();
+    }
+
+    pub fn forget_slot(&mut self, slot: Slot) {
+        if let Some(versions) = self.chunks.get_mut(slot.index()) {
+            *versions = Versions::default();
+        }
+    }
+
+    /// Works out all of a chunk's cluster now.
+    pub fn prepare(&self, ground: &Ground, chunk: IVec2) {
+        let id = ClusterId::chunk_at(chunk * CHUNK_SIZE);
+        if let Some(cluster) = self.get(ground, id) {
+            (0..cluster.portals.len()).for_each(|portal| _ = cluster.costs_to(portal, id, ground));
+        }
+    }
+
+    /// The portals of a chunk, each with the others that can reach it within the chunk.
+    pub fn portals(&self, ground: &Ground, chunk: IVec2) -> Vec<(IVec2, Vec<IVec2>)> {
+        let id = ClusterId::chunk_at(chunk * CHUNK_SIZE);
+        let Some(cluster) = self.get(ground, id) else { return Vec::new() };
+        let tiles = || cluster.portals.iter().map(|portal| id.origin() + portal.at.as_ivec2());
+        let sources = |portal| {
+            tiles().zip(cluster.costs_to(portal, id, ground).as_flattened()).filter(|(_, cost)| **cost < NEVER)
+        };
+        tiles().enumerate().map(|(portal, tile)| (tile, sources(portal).map(|(from, _)| from).collect())).collect()
+    }
+
+    /// The areas whose clusters the ground's overrides bear on.
+    pub(super) fn overridden(ground: &Ground) -> impl Iterator<Item = IRect> + use<> {
+        ground.overridden_areas().map(|area| grown(area, STRIP, STRIP))
+    }
+
+    /// A cluster that the ground's overrides do not bear on. `None` where nothing is loaded.
+    pub(super) fn get(&self, ground: &Ground, id: ClusterId) -> Option<Arc<Cluster>> {
+        let fingerprint = |chunk| ground.extra_cost.map_or(0, |extra| extra.fingerprint(chunk));
+        if id.is_group() {
+            let parts = id.chunks().take_while(|_| ground.extra_cost.is_some()).map(fingerprint);
+            let fingerprint = parts.enumerate().filter(|(_, part)| *part != 0).fold(0, |all, part| hash64((all, part)));
+            let chunks =
+                || id.chunks().map(|chunk| self.get(ground, ClusterId::chunk_at(chunk * CHUNK_SIZE))).collect();
+            return Some(self.groups.get(&id)?.get(fingerprint, || Arc::new(Cluster::of_group(id, chunks()))));
+        }
+        let chunk = chunk_of(id.origin());
+        let (slot, fingerprint) = (ground.slot(chunk), fingerprint(chunk));
+        let make = || Arc::new(Cluster::of_chunk(ground, chunk, slot));
+        let shared_or_new = || {
+            let board = ground.lasting_board(slot);
+            match board.uniform_cost().filter(|_| board.clear && fingerprint == 0) {
+                Some(cost) => self.plain.get_or_make(cost.to_bits(), make).clone(),
+                None => make(),
+            }
+        };
+        ground.is_loaded(slot).then(|| self.chunks[slot.index()].get(fingerprint, shared_or_new))
+    }
+}

@@ -1,0 +1,289 @@
+//! The abstract search: backward from the goal over portals, and resumed for each further start
+//! (Reverse Resumable A*). Near the ends it goes by chunks, and between them by groups.
+
+use std::sync::Arc;
+
+use bevy::math::prelude::*;
+use smallvec::SmallVec;
+
+use super::{
+    Clusters,
+    cluster::{Cluster, ClusterId, GROUP_SIZE, Lanes, NEVER, WithinGroup},
+    labels::{Labels, Scope},
+};
+use crate::{
+    budget::Budget,
+    grid::{
+        Bits, Ground, TileSet, chunk_of,
+        coords::{grown, overlap, points, single},
+        tiles_of,
+    },
+    hash::Set,
+    lower_bound::{LowerBound, Zone},
+    sweep::{Direction, solve_alone},
+};
+
+/// The heuristic's weight. Higher expands fewer portals, and may miss a route that is that much shorter.
+const WEIGHT: f32 = 1.08;
+/// Groups serve routes from this length on, in tiles. For shorter ones they would save less than
+/// it costs to work them out.
+const GROUPS_FROM: f32 = 600.0;
+/// Units of work: to cross a portal into a chunk, or into a group, and to join an end to its chunk's portals.
+const CHUNK_WORK: u64 = 8;
+const GROUP_WORK: u64 = 16;
+const END_WORK: u64 = 150;
+
+/// A tile of the abstract route.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Waypoint {
+    pub tile: IVec2,
+    /// The cost from there to the goal.
+    pub rest: f32,
+}
+
+/// A chunk in which the route may begin.
+struct Start {
+    /// Its cluster's number in the labels.
+    number: u32,
+    /// The cost from the start to each portal.
+    costs: SmallVec<[Lanes; 2]>,
+}
+
+/// How the search sees the world, as far as that outlasts a pause.
+#[derive(Default)]
+struct Levels {
+    to_start: LowerBound,
+    /// If groups are used, those that are searched by their chunks all the same.
+    opened: Option<Set<ClusterId>>,
+    overridden: SmallVec<[IRect; 2]>,
+}
+
+struct World<'a> {
+    levels: &'a Levels,
+    ground: &'a Ground<'a>,
+    clusters: &'a Clusters,
+}
+
+impl Levels {
+    fn is_overridden(&self, area: IRect) -> bool {
+        self.overridden.iter().any(|overridden| overlap(*overridden, area).is_some())
+    }
+
+    #[inline]
+    fn id_at(&self, tile: IVec2) -> ClusterId {
+        let group = ClusterId::group_at(tile);
+        let whole = || !self.is_overridden(IRect { min: group.origin(), max: group.origin() + GROUP_SIZE - 1 });
+        if self.opened.as_ref().is_some_and(|opened| !opened.contains(&group) && whole()) {
+            group
+        } else {
+            ClusterId::chunk_at(tile)
+        }
+    }
+}
+
+impl Scope for World<'_> {
+    fn ground(&self) -> &Ground<'_> {
+        self.ground
+    }
+
+    #[inline]
+    fn id_at(&self, tile: IVec2) -> ClusterId {
+        self.levels.id_at(tile)
+    }
+
+    fn cluster(&self, id: ClusterId) -> Option<Arc<Cluster>> {
+        let chunk = chunk_of(id.origin());
+        if !self.levels.is_overridden(tiles_of(chunk)) {
+            return self.clusters.get(self.ground, id);
+        }
+        let slot = self.ground.slot(chunk);
+        self.ground.is_loaded(slot).then(|| Arc::new(Cluster::of_chunk(self.ground, chunk, slot)))
+    }
+
+    #[inline]
+    fn estimate(&self, tile: IVec2) -> f32 {
+        self.levels.to_start.from(tile) as f32 * WEIGHT
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct AbstractSearch {
+    labels: Labels,
+    levels: Levels,
+    /// The goal's chunks that have not been joined to their portals yet, each with its priority. The next is the last.
+    goals: Vec<(f32, IVec2)>,
+    starts: SmallVec<[Start; 1]>,
+    /// The cheapest route so far, and its first label. It has none if it stays within one chunk.
+    best: Option<(f32, u32)>,
+    /// For routes within a group.
+    inner: Labels,
+}
+
+impl AbstractSearch {
+    pub fn clear(&mut self) {
+        self.labels.clear();
+    }
+
+    pub fn memory(&self) -> usize {
+        self.labels.memory()
+    }
+
+    /// Turns to a start, given as its open tiles with the cost of getting to each. With `keep`, the
+    /// goal and the world are as they were, and all that has been found serves again if it can.
+    pub fn begin(
+        &mut self,
+        (ground, clusters): (&Ground, &Clusters),
+        footholds: &[(IVec2, f64)],
+        goals: &TileSet,
+        keep: bool,
+        budget: &mut Budget,
+    ) {
+        let tiles = || footholds.iter().map(|(tile, _)| *tile);
+        let near_goal = goals.chunks().next().map_or(IVec2::ZERO, |(chunk, _)| tiles_of(chunk).center());
+        self.levels.to_start = LowerBound::new(*ground, tiles().map(Zone::tile), Direction::Backward, near_goal);
+        let kept = keep && tiles().all(|tile| !self.levels.id_at(tile).is_group());
+        if !kept {
+            self.labels.clear();
+            self.goals.clear();
+            self.goals.extend(goals.chunks().map(|(chunk, _)| (0.0, chunk)));
+            self.choose_levels(ground, footholds[0].0);
+        }
+        for (priority, chunk) in &mut self.goals {
+            *priority = self.levels.to_start.least_from(tiles_of(*chunk)) as f32 * WEIGHT;
+        }
+        self.goals.sort_unstable_by_key(|(priority, chunk)| (!priority.to_bits(), chunk.y, chunk.x));
+        let world = World { levels: &self.levels, ground, clusters };
+        self.labels.reprioritise(&world);
+
+        self.starts.clear();
+        self.best = None;
+        let mut seeds = TileSet::default();
+        tiles().for_each(|tile| seeds.insert(tile));
+        for (chunk, seeds) in seeds.chunks() {
+            budget.spend(END_WORK);
+            let id = ClusterId::chunk_at(tiles_of(chunk).min);
+            let (number, Some(cluster)) = self.labels.touch(&world, id) else { continue };
+            let Some(costs) = cluster.chunk(id, ground) else { continue };
+            let (costs, direct) = solve_alone(costs, *seeds, Direction::Forward, |cost| {
+                (cluster.lanes(cost).collect(), goals.in_chunk(chunk).tiles().map(cost).fold(NEVER, f32::min))
+            });
+            let start = Start { number, costs };
+            let routes = [
+                self.best,
+                (direct < NEVER).then_some((direct, Labels::NONE)),
+                self.labels.cheapest(number, &start.costs),
+            ];
+            self.best = routes.into_iter().flatten().min_by(|a, b| a.0.total_cmp(&b.0));
+            self.starts.push(start);
+        }
+    }
+
+    fn choose_levels(&mut self, ground: &Ground, start: IVec2) {
+        self.levels.overridden = Clusters::overridden(ground).collect();
+        let is_far = |(_, chunk): &(f32, IVec2)| ground.moves.span(tiles_of(*chunk).center() - start) >= GROUPS_FROM;
+        self.levels.opened = self.goals.iter().all(is_far).then(|| {
+            // Other starts of a crowd lie near this one, and so may the way out of a closed one.
+            let near_start = points(grown(single(chunk_of(start)), 1, 1));
+            near_start
+                .chain(self.goals.iter().map(|(_, chunk)| *chunk))
+                .map(|chunk| ClusterId::group_at(tiles_of(chunk).min))
+                .collect()
+        });
+    }
+
+    /// Goes on until it knows the route, or that there is none that looks cheaper than `limit`.
+    /// Returns false if the budget ran out first.
+    pub fn resume(
+        &mut self,
+        (ground, clusters): (&Ground, &Clusters),
+        goals: &TileSet,
+        limit: f32,
+        budget: &mut Budget,
+    ) -> bool {
+        let world = World { levels: &self.levels, ground, clusters };
+        loop {
+            let (least, next_goal) =
+                (self.labels.least(), self.goals.last().map_or(f32::INFINITY, |(priority, _)| *priority));
+            if least.min(next_goal) >= self.best.map_or(limit, |(cost, _)| cost) {
+                return true;
+            }
+            if budget.is_exhausted() {
+                return false;
+            }
+            let number = if let Some((_, chunk)) = self.goals.pop_if(|_| next_goal <= least) {
+                budget.spend(END_WORK);
+                join_goal(&mut self.labels, &world, chunk, *goals.in_chunk(chunk))
+            } else if let Some((number, is_group)) = self.labels.expand(&world) {
+                budget.spend(if is_group { GROUP_WORK } else { CHUNK_WORK });
+                number
+            } else {
+                continue;
+            };
+            if let Some(start) = self.starts.iter().find(|start| start.number == number)
+                && let Some(route) = self.labels.cheapest(number, &start.costs)
+                && self.best.is_none_or(|(cost, _)| route.0 < cost)
+            {
+                self.best = Some(route);
+            }
+        }
+    }
+
+    /// Lists the start and the portals of the route, chunk by chunk. Returns whether there is one.
+    pub fn route(&mut self, ground: &Ground, start: IVec2, route: &mut Vec<Waypoint>, budget: &mut Budget) -> bool {
+        route.clear();
+        let Some((cost, mut label)) = self.best else { return false };
+        route.push(Waypoint { tile: start, rest: cost });
+        while let Some((id, group, tile)) = self.labels.place(label) {
+            let rest = self.labels.cost(label);
+            route.push(Waypoint { tile, rest });
+            label = self.labels.next(label);
+            if let Some((_, _, exit)) = self.labels.place(label).filter(|(next, ..)| id.is_group() && *next == id) {
+                let scope = WithinGroup { group, id, ground, toward: Some(tile) };
+                cross_group(&mut self.inner, &scope, [tile, exit], self.labels.cost(label), route, budget);
+            }
+        }
+        true
+    }
+
+    /// Each portal that has a way to the goal: its tile, the next on that way, and whether it is closed.
+    pub fn nodes(&self) -> impl Iterator<Item = (IVec2, IVec2, bool)> {
+        let tile = |label| self.labels.place(label).map(|(.., tile)| tile);
+        let node = move |(label, closed)| Some((tile(label)?, tile(self.labels.next(label)).or(tile(label))?, closed));
+        self.labels.reached().filter_map(node)
+    }
+}
+
+/// Gives the portals of a chunk their costs to the goal's tiles in it. Returns its number.
+fn join_goal(labels: &mut Labels, world: &World, chunk: IVec2, tiles: Bits) -> u32 {
+    let id = ClusterId::chunk_at(tiles_of(chunk).min);
+    let (number, cluster) = labels.touch(world, id);
+    let costs: Option<SmallVec<[Lanes; 2]>> = cluster.and_then(|cluster| {
+        Some(solve_alone(cluster.chunk(id, world.ground)?, tiles, Direction::Backward, |cost| {
+            cluster.lanes(cost).collect()
+        }))
+    });
+    labels.offer(number, &costs.unwrap_or_default());
+    number
+}
+
+/// Adds the portals between where a route enters a group and where it leaves, with `rest` to go from there.
+fn cross_group(
+    labels: &mut Labels,
+    scope: &WithinGroup,
+    [entry, exit]: [IVec2; 2],
+    rest: f32,
+    route: &mut Vec<Waypoint>,
+    budget: &mut Budget,
+) {
+    labels.clear();
+    labels.end_on(scope, exit);
+    let cost = |labels: &Labels| labels.find(entry).map_or(NEVER, |label| labels.cost(label));
+    while labels.least() < cost(labels) && labels.expand(scope).is_some() {
+        budget.spend(CHUNK_WORK);
+    }
+    let mut label = labels.find(entry).map_or(Labels::NONE, |label| labels.next(label));
+    while let Some((.., tile)) = labels.place(label).filter(|(.., tile)| *tile != exit) {
+        route.push(Waypoint { tile, rest: rest + labels.cost(label) });
+        label = labels.next(label);
+    }
+}
