@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use bevy::math::prelude::*;
 
 use super::{
-    cluster::{Cluster, ClusterId, NEVER},
+    cluster::{Cluster, ClusterId},
     portals::STRIP,
 };
 use crate::{
@@ -54,8 +54,8 @@ pub(crate) struct Clusters {
     /// By slot.
     chunks: Vec<Versions>,
     groups: Map<ClusterId, Versions>,
-    /// One cluster serves all the plain chunks of a cost.
-    plain: OnceMap<u32, Arc<Cluster>>,
+    /// One cluster serves all the plain chunks of a cost, and another all such groups.
+    plain: [OnceMap<u32, Arc<Cluster>>; 2],
 }
 
 impl Clusters {
@@ -94,15 +94,23 @@ impl Clusters {
         }
     }
 
-    /// The portals of a chunk, each with the others that can reach it within the chunk.
-    pub fn portals(&self, ground: &Ground, chunk: IVec2) -> Vec<(IVec2, Vec<IVec2>)> {
+    /// The tiles of a chunk's portals.
+    #[cfg(feature = "overlay")]
+    pub fn portals(&self, ground: &Ground, chunk: IVec2) -> Vec<IVec2> {
         let id = ClusterId::chunk_at(chunk * CHUNK_SIZE);
+        let cluster = self.get(ground, id);
+        cluster.iter().flat_map(|cluster| &cluster.portals).map(|portal| id.origin() + portal.at.as_ivec2()).collect()
+    }
+
+    /// The pairs of a chunk's portals that are joined within it.
+    #[cfg(feature = "overlay")]
+    pub fn edges(&self, ground: &Ground, chunk: IVec2) -> Vec<[IVec2; 2]> {
+        let (id, tiles) = (ClusterId::chunk_at(chunk * CHUNK_SIZE), self.portals(ground, chunk));
         let Some(cluster) = self.get(ground, id) else { return Vec::new() };
-        let tiles = || cluster.portals.iter().map(|portal| id.origin() + portal.at.as_ivec2());
-        let sources = |portal| {
-            tiles().zip(cluster.costs_to(portal, id, ground).as_flattened()).filter(|(_, cost)| **cost < NEVER)
-        };
-        tiles().enumerate().map(|(portal, tile)| (tile, sources(portal).map(|(from, _)| from).collect())).collect()
+        let pairs = (0..tiles.len()).flat_map(|to| (0..to).map(move |from| [from, to]));
+        let joined =
+            |&[from, to]: &[usize; 2]| cluster.costs_to(to, id, ground).as_flattened()[from] < super::cluster::NEVER;
+        pairs.filter(joined).map(|pair| pair.map(|portal| tiles[portal])).collect()
     }
 
     /// The areas whose clusters the ground's overrides bear on.
@@ -116,20 +124,34 @@ impl Clusters {
         if id.is_group() {
             let parts = id.chunks().take_while(|_| ground.extra_cost.is_some()).map(fingerprint);
             let fingerprint = parts.enumerate().filter(|(_, part)| *part != 0).fold(0, |all, part| hash64((all, part)));
-            let chunks =
-                || id.chunks().map(|chunk| self.get(ground, ClusterId::chunk_at(chunk * CHUNK_SIZE))).collect();
-            return Some(self.groups.get(&id)?.get(fingerprint, || Arc::new(Cluster::of_group(id, chunks()))));
+            return Some(self.groups.get(&id)?.get(fingerprint, || self.make(ground, id, fingerprint)));
         }
         let chunk = chunk_of(id.origin());
         let (slot, fingerprint) = (ground.slot(chunk), fingerprint(chunk));
-        let make = || Arc::new(Cluster::of_chunk(ground, chunk, slot));
-        let shared_or_new = || {
-            let board = ground.lasting_board(slot);
-            match board.uniform_cost().filter(|_| board.clear && fingerprint == 0) {
-                Some(cost) => self.plain.get_or_make(cost.to_bits(), make).clone(),
-                None => make(),
-            }
+        ground
+            .is_loaded(slot)
+            .then(|| self.chunks[slot.index()].get(fingerprint, || self.make(ground, id, fingerprint)))
+    }
+
+    fn make(&self, ground: &Ground, id: ClusterId, fingerprint: u64) -> Arc<Cluster> {
+        let first = chunk_of(id.origin());
+        let make = || {
+            let part = |chunk| self.get(ground, ClusterId::chunk_at(chunk * CHUNK_SIZE));
+            Arc::new(if id.is_group() {
+                Cluster::of_group(id, id.chunks().map(part).collect())
+            } else {
+                Cluster::of_chunk(ground, first, ground.slot(first))
+            })
         };
-        ground.is_loaded(slot).then(|| self.chunks[slot.index()].get(fingerprint, shared_or_new))
+        let plain_cost = |chunk| {
+            let board = ground.lasting_board(ground.slot(chunk));
+            board.uniform_cost().filter(|_| board.clear && fingerprint == 0)
+        };
+        match plain_cost(first)
+            .filter(|cost| !id.is_group() || id.chunks().all(|chunk| plain_cost(chunk) == Some(*cost)))
+        {
+            Some(cost) => self.plain[usize::from(id.is_group())].get_or_make(cost.to_bits(), make).clone(),
+            None => make(),
+        }
     }
 }

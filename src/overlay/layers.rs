@@ -78,12 +78,10 @@ impl Layer {
             Self::Chunks => ("Chunks", "The borders of the 32×32 chunks that are loaded.", &[GREY]),
             Self::Components => (
                 "Components",
-                "Each connected piece of a chunk's terrain, in a colour of its own.",
+                "Each piece of a chunk that walls and water leave connected, in a colour of its own.",
                 &[ORANGE, SKY, GREEN, YELLOW, PURPLE],
             ),
-            Self::Repairs => {
-                ("Just repaired", "Chunks flash when an edit of the terrain has them relabelled.", &[YELLOW])
-            }
+            Self::Repairs => ("Just repaired", "Chunks flash when an edit has them relabelled.", &[YELLOW]),
             Self::Obstacles => (
                 "Obstacles and links",
                 "Tiles that obstacles close, those that can be passed or broken, and links.",
@@ -91,14 +89,14 @@ impl Layer {
             ),
             Self::Graph => (
                 "Abstract edges",
-                "The graph that joins the components: the map that the abstract search sees.",
+                "The portals between chunks and, from near, the edges between them: what the abstract search sees.",
                 &[BLUE],
             ),
             Self::AbstractNodes => {
-                ("Abstract nodes", "Components that a search has reached, backward from its goal.", &[SKY])
+                ("Abstract nodes", "Portals that a search has reached, backward from its goal.", &[SKY])
             }
             Self::Open => ("Open tiles", "Tiles that a search has found and not yet expanded.", &[GREEN]),
-            Self::Closed => ("Closed tiles", "Tiles that a search has expanded.", &[Color::WHITE]),
+            Self::Closed => ("Closed tiles", "Tiles that a search has expanded or swept.", &[Color::WHITE]),
             Self::Paths => ("Paths", "The way that lies ahead of each agent, and answered requests.", &[YELLOW]),
             Self::Arrows => (
                 "Flow arrows",

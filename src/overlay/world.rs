@@ -1,11 +1,11 @@
-//! The layers that show the grid and its components.
+//! The layers that show the grid and its hierarchy.
 
 use bevy::prelude::*;
 
 use super::{Layer, Overlays, palette, pen::Pen};
 use crate::{
     components::{ChunkComponent, ChunkComponents},
-    grid::{CHUNK_SIZE, NavGrid, Revision, Slot, chunk_of, tiles_of},
+    grid::{CHUNK_SIZE, NavGrid, Revision, Sight, Slot, chunk_of, coords::overlap, tiles_of},
     hash::Map,
     rules::Mover,
 };
@@ -14,6 +14,8 @@ use crate::{
 const GLOW: f32 = 1.2;
 /// How many chunks are split anew in a frame; the rest follow in the next ones.
 const SPLITS_A_FRAME: usize = 1500;
+/// The edges between portals are drawn where a tile is this many pixels wide. Further out they would be a smear.
+const EDGES_FROM: f32 = 2.0;
 
 pub(super) fn draw_chunks(mut pen: Pen, grid: Res<NavGrid>) {
     let color = Layer::Chunks.color().with_alpha((pen.view.tile_pixels * 0.3).clamp(0.12, 0.6));
@@ -48,7 +50,7 @@ impl Splits {
         }
         self.components.repair(grid);
         // A chunk's neighbours list its components too.
-        match grid.chunks_changed(self.seen, CHUNK_SIZE + mover.reach(), |change| change.terrain) {
+        match grid.chunks_changed(self.seen, CHUNK_SIZE + mover.reach(), |change| change.lasting) {
             Some(changed) => changed.iter().for_each(|chunk| _ = self.chunks.remove(chunk)),
             None => self.chunks.clear(),
         }
@@ -79,18 +81,18 @@ pub(super) fn draw_components(mut pen: Pen, mut splits: Local<Splits>, overlays:
             )
         });
     }
-    if overlays.is_shown(Layer::Graph) {
-        let (color, center) =
-            (Layer::Graph.color().lighter(0.08), |component: &ChunkComponent| component.center.as_vec2() + 0.5);
-        for (chunk, parts) in &splits.chunks {
-            for part in parts {
-                let later = part.neighbors.iter().filter(|(other, _)| other.to_array() > chunk.to_array());
-                for other in later.filter_map(|(other, label)| splits.chunks.get(other)?.get(*label)) {
-                    pen.line(center(part), center(other), color);
-                }
+    if overlays.is_shown(Layer::Graph)
+        && let Some(graph) = splits.components.graph(&grid, overlays.mover, Sight::Lasting)
+    {
+        let (ground, color) = (grid.ground(overlays.mover), Layer::Graph.color().lighter(0.08));
+        let (center, area) = (|tile: IVec2| tile.as_vec2() + 0.5, pen.view.area);
+        let chunks = || splits.chunks.keys().filter(|chunk| overlap(tiles_of(**chunk), area).is_some());
+        if pen.view.tile_pixels >= EDGES_FROM {
+            for [from, to] in chunks().flat_map(|chunk| graph.clusters.edges(&ground, *chunk)) {
+                pen.line(center(from), center(to), color.with_alpha(0.45));
             }
         }
-        pen.dots(splits.chunks.values().flatten().map(|part| (center(part), color)));
+        pen.dots(chunks().flat_map(|chunk| graph.clusters.portals(&ground, *chunk)).map(|tile| (center(tile), color)));
     }
 }
 
@@ -120,8 +122,12 @@ pub(super) fn draw_obstacles(mut pen: Pen, overlays: Res<Overlays>, grid: Res<Na
             if ground.board(slot).is_open(tile) { palette::ORANGE } else { palette::VERMILION }.with_alpha(0.7)
         })
     });
-    for edge in ground.link_edges() {
-        pen.line(edge.from.as_vec2() + 0.5, edge.to.as_vec2() + 0.5, palette::PURPLE);
-        pen.ring(edge.from.as_vec2() + 0.5, 6.0, palette::PURPLE);
+    for (_, link) in grid.links() {
+        let [from, to] = [link.from, link.to].map(|tile| tile.as_vec2() + 0.5);
+        pen.line(from, to, palette::PURPLE);
+        pen.ring(from, 6.0, palette::PURPLE);
+        if link.two_way {
+            pen.ring(to, 6.0, palette::PURPLE);
+        }
     }
 }
