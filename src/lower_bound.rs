@@ -32,12 +32,14 @@ struct Target {
     rest: f64,
 }
 
+type Targets = SmallVec<[Target; 2]>;
+
 /// The octile distance at the cheapest cost, or less by way of links.
 #[derive(Default)]
 pub(crate) struct LowerBound {
     moves: Moves,
     cheapest: f64,
-    targets: SmallVec<[Target; 2]>,
+    targets: Targets,
     /// The only target, if that is one tile, as it mostly is.
     point: Option<IVec2>,
     /// Links that lie wholly outside this area have not been looked at. A route that ends with one
@@ -57,7 +59,7 @@ impl LowerBound {
         let stretch = if moves == Moves::Four { 1.415 } else { 1.083 };
         let targets = zones.map(|zone| Target { area: zone.core, rest: -f64::from(zone.radius) * stretch * cheapest });
         let mut bound = Self { moves, cheapest, targets: targets.collect(), ceiling: f64::INFINITY, ..Self::default() };
-        bound.merge_far(near);
+        bound.targets = bound.merge_far(bound.targets.clone(), near);
         if ground.link_count() > 0 {
             bound.add_links(ground, direction, near);
         }
@@ -87,10 +89,9 @@ impl LowerBound {
             area: single(edge.from),
             rest: f64::from(edge.cost) + walk.min(floor),
         };
-        let useful: SmallVec<[_; 4]> =
-            edges.iter().map(through).filter(|target| target.rest < self.from(target.area.min)).collect();
-        self.targets.extend(useful);
-        self.merge_far(near);
+        let useful = edges.iter().map(through).filter(|target| target.rest < self.from(target.area.min)).collect();
+        // Merged with the zones, they would make the bound inconsistent, and a search that reopens nothing would miss links.
+        self.targets.extend(self.merge_far(useful, near));
         self.ceiling = f64::from(reach) * self.cheapest;
         self.surveyed = (floor < self.ceiling).then_some(Target { area: surveyed, rest: floor });
     }
@@ -118,12 +119,11 @@ impl LowerBound {
     }
 
     /// Keeps the most promising targets, and one that covers all the others on each side of `near`.
-    fn merge_far(&mut self, near: IVec2) {
-        if self.targets.len() <= Self::MOST {
-            return;
+    fn merge_far(&self, mut targets: Targets, near: IVec2) -> Targets {
+        if targets.len() <= Self::MOST {
+            return targets;
         }
-        let mut targets = std::mem::take(&mut self.targets);
-        targets.sort_by(|a, b| self.via(a, single(near)).total_cmp(&self.via(b, single(near))));
+        targets.sort_by_cached_key(|target| (self.via(target, single(near)).max(0.0) as f32).to_bits());
         let mut sides: [Option<Target>; 4] = [None; 4];
         for target in targets.drain(Self::MOST - 4..) {
             let offset = target.area.center() - near;
@@ -135,7 +135,7 @@ impl LowerBound {
                 }));
         }
         targets.extend(sides.into_iter().flatten());
-        self.targets = targets;
+        targets
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use bevy::math::{U8Vec2, prelude::*};
+use smallvec::SmallVec;
 
 use super::{
     labels::{Labels, Scope},
@@ -62,7 +63,6 @@ impl ClusterId {
 }
 
 /// A tile by which routes enter a cluster, or leave it.
-#[derive(Clone, Copy)]
 pub(super) struct Portal {
     /// Relative to the cluster.
     pub at: U8Vec2,
@@ -70,6 +70,14 @@ pub(super) struct Portal {
     pub beyond: IVec2,
     /// What entering by it costs; [`NEVER`] at the start of a one-way link.
     pub cost: f32,
+    /// Once a search has left by it, the cost to it from each portal of the cluster.
+    costs: OnceLock<SmallVec<[Lanes; 1]>>,
+}
+
+impl Portal {
+    fn new(at: IVec2, beyond: IVec2, cost: f32) -> Self {
+        Self { at: at.as_u8vec2(), beyond, cost, costs: OnceLock::new() }
+    }
 }
 
 /// What a cluster was made from. It keeps that, so an edit changes nothing for a search that holds it.
@@ -81,8 +89,6 @@ enum Inside {
 
 pub(super) struct Cluster {
     pub portals: Box<[Portal]>,
-    /// For each portal that a search has left by, the cost to it from each of the others.
-    costs: Box<[OnceLock<Box<[Lanes]>>]>,
     inside: Inside,
 }
 
@@ -91,7 +97,7 @@ impl Cluster {
         let board = ground.lasting_board(slot);
         let own = ChunkCosts { board: &board, extra: ground.extra_costs(chunk), moves: ground.moves };
         let mut portals = Vec::new();
-        let mut add = |at: IVec2, beyond: IVec2, cost: f32| portals.push(Portal { at: at.as_u8vec2(), beyond, cost });
+        let mut add = |at: IVec2, beyond: IVec2, cost: f32| portals.push(Portal::new(at, beyond, cost));
         let step_in = |at: IVec2, beyond: IVec2| own.at(at) * beyond.as_vec2().length();
         for side in Dirs::STRAIGHT {
             let other = ground.lasting_board(ground.neighbour(slot, side));
@@ -116,7 +122,7 @@ impl Cluster {
                 add(local(edge.from), edge.to - edge.from, NEVER);
             }
         }
-        Self::new(portals, Inside::Chunk(board))
+        Self { portals: portals.into(), inside: Inside::Chunk(board) }
     }
 
     /// Its portals are those of its chunks that lead out of it, so the second level loses no route of the first.
@@ -126,15 +132,11 @@ impl Cluster {
             for portal in cluster.iter().flat_map(|cluster| &cluster.portals) {
                 let tile = chunk * CHUNK_SIZE + portal.at.as_ivec2();
                 if ClusterId::group_at(tile + portal.beyond) != id {
-                    portals.push(Portal { at: (tile - id.origin()).as_u8vec2(), ..*portal });
+                    portals.push(Portal::new(tile - id.origin(), portal.beyond, portal.cost));
                 }
             }
         }
-        Self::new(portals, Inside::Group(chunks))
-    }
-
-    fn new(portals: Vec<Portal>, inside: Inside) -> Self {
-        Self { costs: portals.iter().map(|_| OnceLock::new()).collect(), portals: portals.into(), inside }
+        Self { portals: portals.into(), inside: Inside::Group(chunks) }
     }
 
     /// A cost for each portal, from its tile relative to the cluster.
@@ -147,11 +149,12 @@ impl Cluster {
     /// The cost from each portal to one of them.
     #[inline]
     pub fn costs_to(&self, portal: usize, id: ClusterId, ground: &Ground) -> &[Lanes] {
-        self.costs[portal].get_or_init(|| self.work_out_costs_to(self.portals[portal].at.as_ivec2(), id, ground))
+        let portal = &self.portals[portal];
+        portal.costs.get_or_init(|| self.work_out_costs_to(portal.at.as_ivec2(), id, ground))
     }
 
     #[cold]
-    fn work_out_costs_to(&self, exit: IVec2, id: ClusterId, ground: &Ground) -> Box<[Lanes]> {
+    fn work_out_costs_to(&self, exit: IVec2, id: ClusterId, ground: &Ground) -> SmallVec<[Lanes; 1]> {
         if let Some(chunk) = self.chunk(id, ground) {
             return solve_alone(chunk, Bits::single(exit), Direction::Backward, |cost| self.lanes(cost).collect());
         }

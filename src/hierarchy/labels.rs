@@ -3,12 +3,12 @@
 //! A cluster's labels lie side by side, so one vector relaxes eight edges. The open list holds
 //! clusters, each by its best label, and so takes two entries for an expansion however many portals gain.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use bevy::math::prelude::*;
-use fearless_simd::{Level, dispatch, f32x8, prelude::*, u32x8};
+use fearless_simd::{Level, dispatch, f32x8, mask32x8, prelude::*, u16x8, u32x8};
 
-use super::cluster::{Cluster, ClusterId, LANES, Lanes, NEVER};
+use super::cluster::{Cluster, ClusterId, LANES, Lanes, NEVER, Portal};
 use crate::{grid::Ground, open_list::OpenList, table::Table};
 
 /// The clusters that a search runs over, and where it is heading.
@@ -26,20 +26,32 @@ pub(super) trait Scope {
 
 /// The labels of up to eight portals of one cluster.
 #[derive(Clone, Copy)]
+#[repr(align(64))]
 struct Block {
     g: Lanes,
     /// [`NEVER`] once the portal is closed.
     h: Lanes,
     /// The label by which the way to the goal goes on.
     next: [u32; LANES],
+    /// Each portal's tile, as a [`key`].
+    keys: [u16; LANES],
     /// The number of its cluster.
     owner: u32,
+}
+
+impl Block {
+    /// It writes the whole vector, since a load that follows the store of one lane has to wait for it.
+    #[inline(always)]
+    fn close<S: Simd>(&mut self, simd: S, lane: usize) {
+        let closed = mask32x8::from_bitmask(simd, 1 << lane).select(f32x8::splat(simd, NEVER), f32x8::splat(simd, 0.0));
+        self.h = f32x8::load_array_ref(simd, &self.h).max(closed).to_array();
+    }
 }
 
 /// A cluster that the search has touched.
 struct Touched {
     cluster: Option<Arc<Cluster>>,
-    first_block: u32,
+    blocks: Range<u32>,
     /// Its open label of the least f, and that f.
     best: u32,
     priority: f32,
@@ -85,7 +97,7 @@ impl Labels {
         let owner = self.blocks.get(label as usize / LANES)?.owner;
         let (id, touched) = (self.clusters.key(owner), &self.clusters[owner]);
         let cluster = touched.cluster.as_deref()?;
-        let portal = cluster.portals.get(label as usize - touched.first_block as usize * LANES)?;
+        let portal = cluster.portals.get(label as usize - touched.blocks.start as usize * LANES)?;
         Some((id, cluster, id.origin() + portal.at.as_ivec2()))
     }
 
@@ -98,8 +110,10 @@ impl Labels {
     /// The label on a tile, in a search over chunks.
     pub fn find(&self, tile: IVec2) -> Option<u32> {
         let id = ClusterId::chunk_at(tile);
-        let touched = self.clusters.get(id)?;
-        Some(touched.first_block * LANES as u32 + portal_at(touched.cluster.as_deref()?, tile - id.origin())? as u32)
+        let mut labels =
+            self.clusters.get(id)?.blocks.clone().flat_map(|block| block * LANES as u32..(block + 1) * LANES as u32);
+        labels
+            .find(|label| self.blocks[*label as usize / LANES].keys[*label as usize % LANES] == key(tile - id.origin()))
     }
 
     /// The number of a cluster, and the cluster.
@@ -114,19 +128,28 @@ impl Labels {
         self.clusters.entry(id, || {
             let (cluster, first_block) = (scope.cluster(id), blocks.len() as u32);
             for portals in cluster.iter().flat_map(|cluster| cluster.portals.chunks(LANES)) {
-                let mut h = [NEVER; LANES];
-                for (h, portal) in h.iter_mut().zip(portals).filter(|(_, portal)| portal.cost < NEVER) {
-                    *h = scope.estimate(id.origin() + portal.at.as_ivec2());
+                let mut block = Block {
+                    g: [NEVER; LANES],
+                    h: [NEVER; LANES],
+                    next: [Self::NONE; LANES],
+                    keys: [u16::MAX; LANES],
+                    owner,
+                };
+                for (lane, portal) in portals.iter().enumerate() {
+                    block.keys[lane] = key(portal.at.as_ivec2());
+                    if portal.cost < NEVER {
+                        block.h[lane] = scope.estimate(id.origin() + portal.at.as_ivec2());
+                    }
                 }
-                blocks.push(Block { g: [NEVER; LANES], h, next: [Self::NONE; LANES], owner });
+                blocks.push(block);
             }
-            Touched { cluster, first_block, best: 0, priority: NEVER }
+            Touched { cluster, blocks: first_block..blocks.len() as u32, best: 0, priority: NEVER }
         })
     }
 
     /// The least sum of a cluster's labels and a cost for each, and the label that has it.
     pub fn cheapest(&self, number: u32, costs: &[Lanes]) -> Option<(f32, u32)> {
-        let labels = self.clusters[number].first_block * LANES as u32..;
+        let labels = self.clusters[number].blocks.start * LANES as u32..;
         let sums = costs.as_flattened().iter().zip(labels).map(|(cost, label)| (cost + self.cost(label), label));
         sums.filter(|(sum, _)| *sum < NEVER).min_by(|a, b| a.0.total_cmp(&b.0))
     }
@@ -151,7 +174,7 @@ impl Labels {
     pub fn offer(&mut self, number: u32, costs: &[Lanes]) {
         let (touched, blocks) = (&mut self.clusters[number], &mut self.blocks);
         dispatch!(Level::new(), simd => {
-            relax(simd, &mut blocks[touched.first_block as usize..], costs, 0.0, Self::NONE);
+            relax(simd, &mut blocks[touched.blocks.start as usize..], costs, 0.0, Self::NONE);
             requeue(simd, touched, number, blocks, &mut self.open);
         });
     }
@@ -172,13 +195,13 @@ impl Labels {
             }
         };
         let (id, touched) = (self.clusters.key(number), &mut self.clusters[number]);
-        let (label, portal) = (touched.best, touched.best - touched.first_block * LANES as u32);
-        let portal = touched.cluster.as_ref()?.portals[portal as usize];
-        self.blocks[label as usize / LANES].h[label as usize % LANES] = NEVER;
+        let (label, portal) = (touched.best, touched.best - touched.blocks.start * LANES as u32);
+        let Portal { at, beyond, cost, .. } = touched.cluster.as_ref()?.portals[portal as usize];
+        self.blocks[label as usize / LANES].close(simd, label as usize % LANES);
         touched.priority = NEVER;
         requeue(simd, touched, number, &self.blocks, &mut self.open);
-        let from = id.origin() + portal.at.as_ivec2();
-        Some(self.arrive(simd, scope, from + portal.beyond, self.cost(label) + portal.cost, Some((label, from))))
+        let from = id.origin() + at.as_ivec2();
+        Some(self.arrive(simd, scope, from + beyond, self.cost(label) + cost, Some((label, from))))
     }
 
     /// Makes a portal's tile the goal.
@@ -201,18 +224,18 @@ impl Labels {
         let number = self.number(scope, id);
         let touched = &mut self.clusters[number];
         // There is no portal where a link's end is closed, or an edit has come between the two clusters.
-        if let Some(cluster) = &touched.cluster
-            && let Some(portal) = portal_at(cluster, tile - id.origin())
-            && let blocks = &mut self.blocks[touched.first_block as usize..]
+        let blocks = &mut self.blocks[touched.blocks.start as usize..touched.blocks.end as usize];
+        if let Some(portal) = portal_at(simd, blocks, tile - id.origin())
             && cost < blocks[portal / LANES].g[portal % LANES]
+            && let Some(cluster) = &touched.cluster
         {
-            let label = touched.first_block * LANES as u32 + portal as u32;
+            let label = touched.blocks.start * LANES as u32 + portal as u32;
             relax(simd, blocks, cluster.costs_to(portal, id, scope.ground()), cost, label);
             let own = &mut blocks[portal / LANES];
             own.next[portal % LANES] = next;
             // Crossing straight back could gain nothing.
             if from == Some(tile + cluster.portals[portal].beyond) {
-                own.h[portal % LANES] = NEVER;
+                own.close(simd, portal % LANES);
             }
             requeue(simd, touched, number, &self.blocks, &mut self.open);
         }
@@ -220,28 +243,41 @@ impl Labels {
     }
 }
 
+/// A tile of a cluster in one word.
 #[inline(always)]
-fn portal_at(cluster: &Cluster, at: IVec2) -> Option<usize> {
-    let at = at.as_u8vec2();
-    cluster.portals.iter().position(|portal| portal.at == at)
+fn key(at: IVec2) -> u16 {
+    (at.y << 8 | at.x) as u16
+}
+
+/// The first portal on a tile of a cluster.
+#[inline(always)]
+fn portal_at<S: Simd>(simd: S, blocks: &[Block], at: IVec2) -> Option<usize> {
+    for (number, block) in blocks.iter().enumerate() {
+        if let lanes @ 1.. = u16x8::load_array_ref(simd, &block.keys).simd_eq(key(at)).to_bitmask() {
+            return Some(number * LANES + lanes.trailing_zeros() as usize);
+        }
+    }
+    None
 }
 
 #[inline(always)]
 fn relax<S: Simd>(simd: S, blocks: &mut [Block], costs: &[Lanes], rest: f32, next: u32) {
     for (block, costs) in blocks.iter_mut().zip(costs) {
         let (known, offered) = (f32x8::load_array_ref(simd, &block.g), f32x8::load_array_ref(simd, costs) + rest);
-        let gains = offered.simd_lt(known);
-        block.g = gains.select(offered, known).to_array();
-        block.next = gains.select(u32x8::splat(simd, next), u32x8::load_array_ref(simd, &block.next)).to_array();
+        block.g = offered.min(known).to_array();
+        // As a select, this would be compiled to a masked store, which is slow on some processors.
+        let gains = (offered - known).bitcast::<u32x8<S>>() >> 31;
+        let old = u32x8::load_array_ref(simd, &block.next);
+        block.next = (old + (u32x8::splat(simd, next) - old) * gains).to_array();
     }
 }
 
 /// Finds a cluster's best label, and queues the cluster by it.
 #[inline(always)]
 fn requeue<S: Simd>(simd: S, touched: &mut Touched, number: u32, blocks: &[Block], open: &mut OpenList) {
-    let count = touched.cluster.as_ref().map_or(0, |cluster| cluster.portals.len().div_ceil(LANES));
     let (lanes, mut best) = (u32x8::from_fn(simd, |lane| lane as u32), u64::MAX);
-    for (block, at) in blocks[touched.first_block as usize..][..count].iter().zip(touched.first_block..) {
+    for at in touched.blocks.clone() {
+        let block = &blocks[at as usize];
         // Floats that are not negative sort as their bits do, and the last three can carry the lane.
         let f = (f32x8::load_array_ref(simd, &block.g) + f32x8::load_array_ref(simd, &block.h)).bitcast::<u32x8<S>>();
         let least = ((f & !(LANES as u32 - 1)) | lanes).reduce_min();

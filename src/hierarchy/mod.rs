@@ -6,6 +6,7 @@
 
 mod cache;
 mod cluster;
+mod ends;
 mod labels;
 mod portals;
 mod search;

@@ -22,7 +22,7 @@ use crate::{
 pub(super) const STRIP: i32 = 8;
 /// Ground this many times as dear as a lane parts it from the others, as a wall would. Lower gives
 /// more portals, and truer costs.
-const COST_JUMP: f32 = 3.0;
+pub(super) const COST_JUMP: f32 = 3.0;
 /// The lanes that one portal can stand for.
 const SPAN: i32 = SIDE as i32 / 2;
 
@@ -80,7 +80,7 @@ impl Border<'_> {
 fn joined_within(chunk: ChunkCosts, side: Dir, lane: i32, limit: f32) -> u32 {
     let edge = IRect { min: edge_tile(side, 0), max: edge_tile(side, LAST) };
     let strip = overlap(grown(edge, STRIP - 1, STRIP - 1), tiles_of(IVec2::ZERO)).unwrap_or(edge);
-    let cheap = if chunk.board.dearest() + chunk.extra.most() <= limit {
+    let cheap = if chunk.dearest() <= limit {
         Bits::rect(strip)
     } else {
         points(strip).filter(|tile| chunk.at(*tile) <= limit).collect()

@@ -8,26 +8,30 @@ use smallvec::SmallVec;
 
 use super::{
     Clusters,
-    cluster::{Cluster, ClusterId, GROUP_SIZE, Lanes, NEVER, WithinGroup},
+    cluster::{Cluster, ClusterId, GROUP_SIZE, NEVER, WithinGroup},
+    ends::{End, Joined},
     labels::{Labels, Scope},
+    portals::COST_JUMP,
 };
 use crate::{
     budget::Budget,
     grid::{
-        Bits, Ground, TileSet, chunk_of,
+        Ground, TileSet, chunk_of,
         coords::{grown, overlap, points, single},
         tiles_of,
     },
     hash::Set,
     lower_bound::{LowerBound, Zone},
-    sweep::{Direction, solve_alone},
+    sweep::{ChunkCosts, Direction},
 };
 
 /// The heuristic's weight. Higher expands fewer portals, and may miss a route that is that much shorter.
 const WEIGHT: f32 = 1.08;
 /// Groups serve routes from this length on, in tiles. For shorter ones they would save less than
 /// it costs to work them out.
-const GROUPS_FROM: f32 = 600.0;
+const GROUPS_FROM: f32 = 1200.0;
+/// An end is joined to a further chunk if that may save this part of the route. Less costs more sweeps.
+const WORTH_JOINING: f32 = 0.03;
 /// Units of work: to cross a portal into a chunk, or into a group, and to join an end to its chunk's portals.
 const CHUNK_WORK: u64 = 8;
 const GROUP_WORK: u64 = 16;
@@ -39,14 +43,6 @@ pub(crate) struct Waypoint {
     pub tile: IVec2,
     /// The cost from there to the goal.
     pub rest: f32,
-}
-
-/// A chunk in which the route may begin.
-struct Start {
-    /// Its cluster's number in the labels.
-    number: u32,
-    /// The cost from the start to each portal.
-    costs: SmallVec<[Lanes; 2]>,
 }
 
 /// How the search sees the world, as far as that outlasts a pause.
@@ -112,7 +108,11 @@ pub(crate) struct AbstractSearch {
     levels: Levels,
     /// The goal's chunks that have not been joined to their portals yet, each with its priority. The next is the last.
     goals: Vec<(f32, IVec2)>,
-    starts: SmallVec<[Start; 1]>,
+    starts: SmallVec<[Joined; 1]>,
+    /// The chunks that the goal has been joined to.
+    goal_chunks: Vec<IVec2>,
+    /// See [`End::worth`].
+    worth: f32,
     /// The cheapest route so far, and its first label. It has none if it stays within one chunk.
     best: Option<(f32, u32)>,
     /// For routes within a group.
@@ -145,6 +145,7 @@ impl AbstractSearch {
         if !kept {
             self.labels.clear();
             self.goals.clear();
+            self.goal_chunks.clear();
             self.goals.extend(goals.chunks().map(|(chunk, _)| (0.0, chunk)));
             self.choose_levels(ground, footholds[0].0);
         }
@@ -152,40 +153,32 @@ impl AbstractSearch {
             *priority = self.levels.to_start.least_from(tiles_of(*chunk)) as f32 * WEIGHT;
         }
         self.goals.sort_unstable_by_key(|(priority, chunk)| (!priority.to_bits(), chunk.y, chunk.x));
+        self.worth = WORTH_JOINING * self.goals.last().map_or(0.0, |(priority, _)| *priority) + ground.cheapest;
         let world = World { levels: &self.levels, ground, clusters };
         self.labels.reprioritise(&world);
 
         self.starts.clear();
-        self.best = None;
         let mut seeds = TileSet::default();
         tiles().for_each(|tile| seeds.insert(tile));
-        for (chunk, seeds) in seeds.chunks() {
-            budget.spend(END_WORK);
-            let id = ClusterId::chunk_at(tiles_of(chunk).min);
-            let (number, Some(cluster)) = self.labels.touch(&world, id) else { continue };
-            let Some(costs) = cluster.chunk(id, ground) else { continue };
-            let (costs, direct) = solve_alone(costs, *seeds, Direction::Forward, |cost| {
-                (cluster.lanes(cost).collect(), goals.in_chunk(chunk).tiles().map(cost).fold(NEVER, f32::min))
-            });
-            let start = Start { number, costs };
-            let routes = [
-                self.best,
-                (direct < NEVER).then_some((direct, Labels::NONE)),
-                self.labels.cheapest(number, &start.costs),
-            ];
-            self.best = routes.into_iter().flatten().min_by(|a, b| a.0.total_cmp(&b.0));
-            self.starts.push(start);
+        for (chunk, tiles) in seeds.chunks() {
+            let end = End { chunk, tiles: *tiles, direction: Direction::Forward, targets: goals, worth: self.worth };
+            self.starts.extend(end.join(&mut self.labels, &world));
         }
+        budget.spend(END_WORK * self.starts.len() as u64);
+        let direct = self.starts.iter().filter(|start| start.direct < NEVER).map(|start| (start.direct, Labels::NONE));
+        let by_portals = self.starts.iter().filter_map(|start| self.labels.cheapest(start.number, &start.costs));
+        self.best = direct.chain(by_portals).min_by(|a, b| a.0.total_cmp(&b.0));
     }
 
     fn choose_levels(&mut self, ground: &Ground, start: IVec2) {
         self.levels.overridden = Clusters::overridden(ground).collect();
         let is_far = |(_, chunk): &(f32, IVec2)| ground.moves.span(tiles_of(*chunk).center() - start) >= GROUPS_FROM;
         self.levels.opened = self.goals.iter().all(is_far).then(|| {
-            // Other starts of a crowd lie near this one, and so may the way out of a closed one.
-            let near_start = points(grown(single(chunk_of(start)), 1, 1));
-            near_start
-                .chain(self.goals.iter().map(|(_, chunk)| *chunk))
+            // Other starts of a crowd lie near this one. A goal on dear ground may be joined to the chunks round it.
+            let goals = self.goals.iter().map(|(_, chunk)| (*chunk, i32::from(is_dear(ground, *chunk))));
+            goals
+                .chain([(chunk_of(start), 1)])
+                .flat_map(|(chunk, reach)| points(grown(single(chunk), reach, reach)))
                 .map(|chunk| ClusterId::group_at(tiles_of(chunk).min))
                 .collect()
         });
@@ -210,22 +203,32 @@ impl AbstractSearch {
             if budget.is_exhausted() {
                 return false;
             }
-            let number = if let Some((_, chunk)) = self.goals.pop_if(|_| next_goal <= least) {
-                budget.spend(END_WORK);
-                join_goal(&mut self.labels, &world, chunk, *goals.in_chunk(chunk))
+            let mut gained = SmallVec::<[u32; 4]>::new();
+            if let Some((_, chunk)) = self.goals.pop_if(|_| next_goal <= least) {
+                let (tiles, targets) = (*goals.in_chunk(chunk), &TileSet::default());
+                let end = End { chunk, tiles, direction: Direction::Backward, targets, worth: self.worth };
+                for joined in end.join(&mut self.labels, &world) {
+                    budget.spend(END_WORK);
+                    self.labels.offer(joined.number, &joined.costs);
+                    self.goal_chunks.push(joined.chunk);
+                    gained.push(joined.number);
+                }
             } else if let Some((number, is_group)) = self.labels.expand(&world) {
                 budget.spend(if is_group { GROUP_WORK } else { CHUNK_WORK });
-                number
-            } else {
-                continue;
-            };
-            if let Some(start) = self.starts.iter().find(|start| start.number == number)
-                && let Some(route) = self.labels.cheapest(number, &start.costs)
-                && self.best.is_none_or(|(cost, _)| route.0 < cost)
-            {
-                self.best = Some(route);
+                gained.push(number);
+            }
+            let starts = self.starts.iter().filter(|start| gained.contains(&start.number));
+            for route in starts.filter_map(|start| self.labels.cheapest(start.number, &start.costs)) {
+                self.best = self.best.filter(|(cost, _)| *cost <= route.0).or(Some(route));
             }
         }
+    }
+
+    /// The chunks that the start has been joined to, and those near a tile that the goal has.
+    pub fn end_chunks(&self, near: IVec2) -> impl Iterator<Item = IVec2> {
+        let of_goal =
+            self.goal_chunks.iter().copied().filter(move |chunk| chunk.chebyshev_distance(chunk_of(near)) <= 3);
+        self.starts.iter().map(|start| start.chunk).chain(of_goal)
     }
 
     /// Lists the start and the portals of the route, chunk by chunk. Returns whether there is one.
@@ -253,17 +256,9 @@ impl AbstractSearch {
     }
 }
 
-/// Gives the portals of a chunk their costs to the goal's tiles in it. Returns its number.
-fn join_goal(labels: &mut Labels, world: &World, chunk: IVec2, tiles: Bits) -> u32 {
-    let id = ClusterId::chunk_at(tiles_of(chunk).min);
-    let (number, cluster) = labels.touch(world, id);
-    let costs: Option<SmallVec<[Lanes; 2]>> = cluster.and_then(|cluster| {
-        Some(solve_alone(cluster.chunk(id, world.ground)?, tiles, Direction::Backward, |cost| {
-            cluster.lanes(cost).collect()
-        }))
-    });
-    labels.offer(number, &costs.unwrap_or_default());
-    number
+/// Whether a chunk has ground so dear that a few tiles of it count on a long route.
+fn is_dear(ground: &Ground, chunk: IVec2) -> bool {
+    ChunkCosts::of(ground, ground.slot(chunk), chunk).dearest() > COST_JUMP * ground.cheapest
 }
 
 /// Adds the portals between where a route enters a group and where it leaves, with `rest` to go from there.

@@ -1,5 +1,6 @@
 //! Routes: what is asked, the search that can be paused and resumed, and what it answers.
 
+mod corridor;
 mod destination;
 mod driver;
 mod ends;

@@ -7,7 +7,7 @@ use super::{
     Goal, Method, NoRoute, Route, RouteQuery, Search,
     ends::{Barrier, Fallback},
     route::{Leg, Stop},
-    strategy::{Attempt, SHORT, Strategy, choose_corridor, is_better_swept, on_ground},
+    strategy::{Attempt, SHORT, Strategy, is_better_swept, may_sweep, on_ground},
     sweeps::SweepSearch,
     tiles::{Progress, Scene, TileSearch},
 };
@@ -323,18 +323,22 @@ impl Run {
             return self.ran_dry(setting, budget);
         }
         let last = route[route.len() - 1].tile;
-        let goals = self.goals.in_chunk(chunk_of(last)).tiles().map(|at| tiles_of(chunk_of(last)).min + at);
-        route.extend(goals.min_by_key(|tile| tile.distance_squared(last)).map(|tile| Waypoint { tile, rest: 0.0 }));
+        let chunks = self.portals.end_chunks(last);
+        let goals = chunks.flat_map(|chunk| self.goals.in_chunk(chunk).tiles().map(move |at| tiles_of(chunk).min + at));
+        route.extend(
+            goals
+                .min_by_key(|tile| tile.as_i64vec2().distance_squared(last.into()))
+                .map(|tile| Waypoint { tile, rest: 0.0 }),
+        );
         budget.spend(route.len() as u64);
 
-        choose_corridor(query, &ground, route, &mut self.sweeps.corridor);
-        if self.sweeps.corridor.is_empty() {
+        if may_sweep(query) {
+            let cost = route[0].rest + self.footholds[0].1 as f32;
+            self.sweeps.corridor.follow(&ground, route, self.portals.end_chunks(last));
+            self.launch_sweeps(&ground, cost);
+        } else {
             self.tiles.heuristic.follow(&ground, route);
             self.launch_tiles(query, &ground, on_ground(query.options.method, &ground));
-        } else {
-            let cost = route[0].rest + self.footholds[0].1 as f32;
-            self.sweeps.corridor.extend(self.footholds.iter().map(|(tile, _)| chunk_of(*tile)));
-            self.launch_sweeps(&ground, cost);
         }
         None
     }

@@ -1,16 +1,7 @@
-//! Which search answers a query, and over which chunks.
-
-use bevy::math::prelude::*;
+//! Which search answers a query.
 
 use super::{Heuristic, Method, RouteQuery, Stride};
-use crate::{
-    grid::{
-        CHUNK_SIZE, Ground,
-        coords::{chunks_over, grown, points, single},
-    },
-    hash::Set,
-    hierarchy::Waypoint,
-};
+use crate::grid::Ground;
 
 /// Routes that cost up to this are optimal under the abstract heuristic too.
 pub(super) const SHORT: f32 = 32.0;
@@ -25,12 +16,6 @@ const DIRECT_WORK_A_TILE: f32 = 0.6;
 const CLUTTERED: u64 = 50;
 /// An exact search by jumps judges the clutter after so many nodes.
 const CLUTTER_SAMPLE: u32 = 256;
-/// The corridor takes in the chunks within this many tiles of the abstract route's portals. Wider
-/// finds shorter routes, and sweeps more.
-const MARGIN: i32 = 0;
-/// The same for a route of so few waypoints that one detour would count for much.
-const SHORT_MARGIN: i32 = CHUNK_SIZE / 2;
-const FEW_WAYPOINTS: usize = 12;
 
 /// The tries that a query gets, each after the one before has failed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -94,7 +79,7 @@ pub(super) fn on_ground(method: Method, ground: &Ground) -> Method {
 }
 
 /// Sweeps run from the goal, so at a cap they would have no part of a route to settle for.
-fn may_sweep(query: &RouteQuery) -> bool {
+pub(super) fn may_sweep(query: &RouteQuery) -> bool {
     query.options.method.stride == Stride::Jumps && !(query.options.partial && query.options.max_work.is_some())
 }
 
@@ -105,20 +90,4 @@ fn may_sweep_exactly(query: &RouteQuery, method: Method) -> bool {
 /// Whether an exact search by jumps has met so much clutter that it should begin again by sweeps.
 pub(super) fn is_better_swept(query: &RouteQuery, method: Method, expanded: u32, clutter: u64) -> bool {
     expanded >= CLUTTER_SAMPLE && clutter > u64::from(expanded) * 2 * CLUTTERED && may_sweep_exactly(query, method)
-}
-
-/// Lists the chunks to sweep for an abstract route; none if jumps or steps should follow it.
-pub(super) fn choose_corridor(query: &RouteQuery, ground: &Ground, route: &[Waypoint], corridor: &mut Set<IVec2>) {
-    corridor.clear();
-    let boards = || route.iter().map(|waypoint| ground.board(ground.slot_of(waypoint.tile)));
-    let is_short = route.len() <= FEW_WAYPOINTS;
-    let cost = boards().next().and_then(|board| board.uniform_cost());
-    let one_cost = ground.extra_cost.is_none() && cost.is_some() && boards().all(|board| board.uniform_cost() == cost);
-    let clutter = || boards().map(|board| u64::from(board.clutter)).sum::<u64>() / route.len() as u64;
-    if !may_sweep(query) || (one_cost && clutter() <= CLUTTERED) {
-        return;
-    }
-    let margin = if is_short { SHORT_MARGIN } else { MARGIN };
-    corridor
-        .extend(route.iter().flat_map(|waypoint| points(chunks_over(grown(single(waypoint.tile), margin, margin)))));
 }

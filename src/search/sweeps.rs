@@ -1,17 +1,17 @@
 //! The tile search for ground of many costs: sweeps from the goal, and then a descent from the start.
 //!
-//! Within a corridor of chunks it refines an abstract route. With no corridor it is A* over chunks, and optimal.
+//! Within a [`Corridor`] it refines an abstract route. With none it is A* over chunks, and optimal.
 
 use bevy::math::prelude::*;
 
 use super::{
+    corridor::Corridor,
     route::{Leg, Stop, push_step},
     tiles::Progress,
 };
 use crate::{
     budget::Budget,
     grid::{Ground, TileSet, chunk_of, tiles_of},
-    hash::Set,
     lower_bound::{LowerBound, Zone},
     rules::{Dir, Dirs},
     sweep::{ChunkDistances, Direction, FAR, IntegrationField, Onward, Scale, Wavefront},
@@ -24,8 +24,8 @@ const TOLERANCE: f32 = 0.5;
 #[derive(Default)]
 pub(super) struct SweepSearch {
     pub wavefront: Wavefront,
-    /// The chunks that it may enter; all, if this is empty.
-    pub corridor: Set<IVec2>,
+    /// Where it may go; anywhere, if this is empty.
+    pub corridor: Corridor,
     to_start: LowerBound,
     /// The priority of the chunk whose turn it is, as a cost.
     pub level: f32,
@@ -55,8 +55,22 @@ impl SweepSearch {
     /// Gives one chunk its turn. What it finds is the number of a foothold.
     pub fn step(&mut self, ground: &Ground, footholds: &[(IVec2, f64)], budget: &mut Budget) -> Progress {
         let scale = self.field().scale;
+        if self.wavefront.next().is_none()
+            && let Some(stage) = self.corridor.stages.pop()
+        {
+            let enough = self.field().get(stage.next).saturating_add(scale.at_least(stage.cost.into()));
+            self.wavefront.wake(chunk_of(stage.entry), Dirs::ALL, 0);
+            self.wavefront.next();
+            self.wavefront.visit_until(
+                ground,
+                Some((stage.entry, enough.min(FAR - 1))),
+                |tiles, distance| priority(&self.corridor, &self.to_start, scale, tiles, distance),
+                budget,
+            );
+            return Progress::Going;
+        }
         let totals = footholds.iter().map(|(tile, cost)| self.field().get(*tile) + scale.at_least(*cost));
-        let best = totals.zip(0..).min().filter(|(total, _)| *total < FAR);
+        let best = totals.zip(0..).min().filter(|(total, _)| *total < FAR && self.corridor.stages.is_empty());
         match (self.wavefront.next(), best) {
             (Some((_, least)), _) if best.is_none_or(|(total, _)| least < total) => self.level = scale.cost(least),
             (_, Some((_, foothold))) => return Progress::Found(foothold),
@@ -95,8 +109,8 @@ impl SweepSearch {
     }
 }
 
-fn priority(corridor: &Set<IVec2>, to_start: &LowerBound, scale: Scale, tiles: IRect, distance: u32) -> Option<u32> {
-    (corridor.is_empty() || corridor.contains(&chunk_of(tiles.min)))
+fn priority(corridor: &Corridor, to_start: &LowerBound, scale: Scale, tiles: IRect, distance: u32) -> Option<u32> {
+    (corridor.is_empty() || corridor.free.contains(&chunk_of(tiles.min)))
         .then(|| distance + scale.at_least(to_start.least_from(tiles)))
 }
 

@@ -49,9 +49,20 @@ impl<'a> ChunkCosts<'a> {
         self.board.cost(tile) + self.extra.at(tile)
     }
 
+    /// No open tile costs more.
+    pub fn dearest(&self) -> f32 {
+        self.board.dearest() + self.extra.most()
+    }
+
     /// The cost of every tile, if all are open and alike.
     pub fn plain(&self) -> Option<f32> {
-        self.board.uniform_cost().filter(|_| self.board.clear && self.extra.is_none())
+        self.uniform_cost().filter(|_| self.board.clear)
+    }
+
+    /// The cost of every open tile, if they are alike.
+    #[inline]
+    pub fn uniform_cost(&self) -> Option<f32> {
+        self.board.uniform_cost().filter(|_| self.extra.is_none())
     }
 }
 
@@ -90,6 +101,8 @@ pub(super) struct Solving {
     pub direction: Direction,
     /// It stops when no tile gains more than this. At 0, distances are exact.
     pub tolerance: u32,
+    /// It also stops once this tile has no more than this distance.
+    pub enough: Option<(IVec2, u32)>,
 }
 
 impl Kernel {
@@ -128,7 +141,10 @@ impl Kernel {
                 }
             });
             // With nothing in the way, every route runs within one of the four sweeps.
-            if sweeps > 1 && (gain <= solving.tolerance || self.plain.is_some()) {
+            let settled = sweeps > 1 && (gain <= solving.tolerance || self.plain.is_some());
+            let suffices =
+                |(tile, most): (IVec2, u32)| sheet.distances.0[cell(if side == 0 { tile } else { tile.yx() })] <= most;
+            if settled || solving.enough.is_some_and(suffices) {
                 if side == 1 && gain > 0 {
                     dispatch!(level, simd => transpose(simd, &sheet.distances.0, &mut other.distances.0));
                 }
@@ -148,12 +164,18 @@ impl Kernel {
         self.plain = plain;
         let ([upright, transposed], open) = (&mut self.sheets, chunk.board.open());
         let closed = u32x8::splat(simd, CLOSED);
+        let uniform = chunk.uniform_cost().map(|cost| scale.steps_of(f32x8::splat(simd, cost)));
         for y in 0..SIDE {
-            let mut costs = chunk.board.row_costs(y);
-            chunk.extra.add_to_row(y, &mut costs);
-            for x in (0..SIDE).step_by(LANES) {
+            let mut steps = [uniform.unwrap_or([closed; 2]); VECTORS];
+            if uniform.is_none() {
+                let mut costs = chunk.board.row_costs(y);
+                chunk.extra.add_to_row(y, &mut costs);
+                for at in 0..VECTORS {
+                    steps[at] = scale.steps_of(f32x8::from_slice(simd, &costs[at * LANES..][..LANES]));
+                }
+            }
+            for (x, [straight, diagonal]) in (0..SIDE).step_by(LANES).zip(steps) {
                 let is_open = mask32x8::from_bitmask(simd, (open.0[y] >> x).into());
-                let [straight, diagonal] = scale.steps_of(f32x8::from_slice(simd, &costs[x..x + LANES]));
                 is_open.select(straight, closed).store_slice(&mut upright.steps[0].0[y * SIDE + x..][..LANES]);
                 is_open.select(diagonal, closed).store_slice(&mut upright.steps[1].0[y * SIDE + x..][..LANES]);
             }
@@ -265,12 +287,12 @@ pub(crate) fn solve_alone<T>(
         return read(&|tile| chunk.moves.span(local(tile) - seed) * cost);
     }
     // No way is longer than one through every tile.
-    let scale = Scale::fine((chunk.board.dearest() + chunk.extra.most()) * 1.5 * CHUNK_TILES as f32);
+    let scale = Scale::fine(chunk.dearest() * 1.5 * CHUNK_TILES as f32);
     Kernel::with(|kernel| {
         let distances = kernel.distances();
         *distances = BLANK;
         (seeds & chunk.board.open()).tiles().for_each(|tile| distances[cell(tile)] = 0);
-        kernel.solve(chunk, Solving { scale, direction, tolerance: 0 }, false);
+        kernel.solve(chunk, Solving { scale, direction, ..Solving::default() }, false);
         let distances = &*kernel.distances();
         read(&|tile| if distances[cell(tile)] == FAR { f32::INFINITY } else { scale.cost(distances[cell(tile)]) })
     })
@@ -306,7 +328,12 @@ mod tests {
                 Kernel::with(|kernel| {
                     *kernel.distances() = BLANK;
                     kernel.distances()[cell(ivec2(5, 9))] = 0;
-                    kernel.solve_at(level, chunk, Solving { scale: Scale::fine(1e4), direction, tolerance: 0 }, false);
+                    kernel.solve_at(
+                        level,
+                        chunk,
+                        Solving { scale: Scale::fine(1e4), direction, ..Solving::default() },
+                        false,
+                    );
                     *kernel.distances()
                 })
             });

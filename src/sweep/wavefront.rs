@@ -150,6 +150,17 @@ impl Wavefront {
         priority: impl Fn(IRect, u32) -> Option<u32>,
         budget: &mut Budget,
     ) -> bool {
+        self.visit_until(ground, None, priority, budget)
+    }
+
+    /// The same, but sweeps may stop once a tile of the chunk has a distance that is `enough`.
+    pub fn visit_until(
+        &mut self,
+        ground: &Ground,
+        enough: Option<(IVec2, u32)>,
+        priority: impl Fn(IRect, u32) -> Option<u32>,
+        budget: &mut Budget,
+    ) -> bool {
         let Some(Reverse((_, number))) = self.queue.pop() else { return false };
         let (chunk, waiting) = (self.field.pages.key(number), self.waiting[number as usize]);
         self.waiting[number as usize] = Waiting::ASLEEP;
@@ -174,7 +185,7 @@ impl Wavefront {
             inflow.tiles.iter().for_each(|&(tile, offer)| distances[cell(tile)] = distances[cell(tile)].min(offer));
             sources.iter().flat_map(|sources| sources.tiles()).for_each(|tile| distances[cell(tile)] = 0);
             let sideways = inflow.edges.first().is_some_and(|(side, _)| side.is_horizontal());
-            budget.spend(kernel.solve(costs, self.solving(), sideways));
+            budget.spend(kernel.solve(costs, Solving { enough, ..self.solving() }, sideways));
             self.store(number, kernel.distances());
         });
         // After a seed, or an edit that has opened the border, the old edge has never been offered.
@@ -184,7 +195,7 @@ impl Wavefront {
     }
 
     fn solving(&self) -> Solving {
-        Solving { scale: self.field.scale, direction: self.direction, tolerance: self.tolerance }
+        Solving { scale: self.field.scale, direction: self.direction, tolerance: self.tolerance, enough: None }
     }
 
     /// The link edges of a chunk that count, each turned to lead the way that distances spread.
