@@ -309,7 +309,7 @@ impl Graph {
             let [Some(from), Some(to)] = [edge.from, edge.to].map(|end| self.locate(ground, end)) else { continue };
             // The other chunk may not have been labelled with this link yet.
             let other = if from.slot() == slot { to.slot() } else { from.slot() };
-            if !self.links_at.get(&other.0).is_some_and(|links| links.binary_search(&edge.link).is_ok()) {
+            if self.links_at.get(&other.0).is_none_or(|links| links.binary_search(&edge.link).is_err()) {
                 continue;
             }
             if edge.two_way {

@@ -65,7 +65,7 @@ impl Board {
         }
         let busy = stops.map(|lanes| lanes.rows_in_use());
         let clear = matches!(costs, Costs::Uniform(_)) && rows == [(1 << HALOED) - 1; HALOED];
-        let clutter = (stops[0] & open).len() as u16;
+        let clutter = (stops[0] & open & shifted(-1, 0)).len() as u16;
         Self { busy, live, clear, clutter, has_moving: false, costs, rows, rough, stops }
     }
 

@@ -26,10 +26,7 @@ use crate::{
 };
 
 /// The heuristic's weight. Higher expands fewer portals, and may miss a route that is that much shorter.
-const WEIGHT: f32 = 1.08;
-/// Groups serve routes from this length on, in tiles. For shorter ones they would save less than
-/// it costs to work them out.
-const GROUPS_FROM: f32 = 1200.0;
+const WEIGHT: f32 = 1.1;
 /// An end is joined to a further chunk if that may save this part of the route. Less costs more sweeps.
 const WORTH_JOINING: f32 = 0.03;
 /// Units of work: to cross a portal into a chunk, or into a group, and to join an end to its chunk's portals.
@@ -130,12 +127,13 @@ impl AbstractSearch {
 
     /// Turns to a start, given as its open tiles with the cost of getting to each. With `keep`, the
     /// goal and the world are as they were, and all that has been found serves again if it can.
+    /// It goes by groups if the goal is at least `groups_from` tiles away.
     pub fn begin(
         &mut self,
         (ground, clusters): (&Ground, &Clusters),
         footholds: &[(IVec2, f64)],
         goals: &TileSet,
-        keep: bool,
+        (keep, groups_from): (bool, f32),
         budget: &mut Budget,
     ) {
         let tiles = || footholds.iter().map(|(tile, _)| *tile);
@@ -147,7 +145,7 @@ impl AbstractSearch {
             self.goals.clear();
             self.goal_chunks.clear();
             self.goals.extend(goals.chunks().map(|(chunk, _)| (0.0, chunk)));
-            self.choose_levels(ground, footholds[0].0);
+            self.choose_levels(ground, footholds[0].0, groups_from);
         }
         for (priority, chunk) in &mut self.goals {
             *priority = self.levels.to_start.least_from(tiles_of(*chunk)) as f32 * WEIGHT;
@@ -170,9 +168,9 @@ impl AbstractSearch {
         self.best = direct.chain(by_portals).min_by(|a, b| a.0.total_cmp(&b.0));
     }
 
-    fn choose_levels(&mut self, ground: &Ground, start: IVec2) {
+    fn choose_levels(&mut self, ground: &Ground, start: IVec2, groups_from: f32) {
         self.levels.overridden = Clusters::overridden(ground).collect();
-        let is_far = |(_, chunk): &(f32, IVec2)| ground.moves.span(tiles_of(*chunk).center() - start) >= GROUPS_FROM;
+        let is_far = |(_, chunk): &(f32, IVec2)| ground.moves.span(tiles_of(*chunk).center() - start) >= groups_from;
         self.levels.opened = self.goals.iter().all(is_far).then(|| {
             // Other starts of a crowd lie near this one. A goal on dear ground may be joined to the chunks round it.
             let goals = self.goals.iter().map(|(_, chunk)| (*chunk, i32::from(is_dear(ground, *chunk))));

@@ -9,11 +9,14 @@ use crate::{
     table::Table,
 };
 
-/// Tiles head for where the route leaves the chunk so many further on. Nearer would bend routes
-/// toward the portals, and further would lead them into corners.
-const LOOK_AHEAD: usize = 2;
+/// Tiles head for where the route leaves the chunk so many further on, and up to the furthest while it
+/// runs straight. Nearer would bend routes toward the portals, and further would lead them into corners.
+const NEAREST_AIM: usize = 2;
+const FURTHEST_AIM: usize = 40;
+/// By way of portals, a straight route costs up to this many times its length.
+const STRAIGHT: f32 = 1.05;
 /// Above 1, the search presses on instead of trying ties, and takes some small detours.
-const WEIGHT: f32 = 1.04;
+const WEIGHT: f32 = 1.06;
 const NONE: u32 = u32::MAX;
 
 /// The route's way through one chunk. From a tile there, the cost is `pace` for each tile to `aim`, and `beyond`.
@@ -49,9 +52,15 @@ impl AbstractHeuristic {
             .map(|stage| [stage[0], stage[stage.len() - 1]])
             .collect();
         for (number, &[entry, exit]) in stages.iter().enumerate() {
-            let ahead =
-                stages[number..].windows(2).take(LOOK_AHEAD).take_while(|pair| !linked(&pair[0][1], &pair[1][0]));
-            let aim = ahead.last().map_or(exit, |pair| pair[1][1]);
+            let on_foot = stages[number..].windows(2).take_while(|pair| !linked(&pair[0][1], &pair[1][0]));
+            let is_straight = |far: Waypoint| {
+                entry.rest - far.rest <= self.moves.span(far.tile - entry.tile) * ground.cheapest * STRAIGHT
+            };
+            let ahead = on_foot.map(|pair| pair[1][1]).enumerate().take(FURTHEST_AIM);
+            let aim = ahead
+                .take_while(|(count, far)| *count < NEAREST_AIM || is_straight(*far))
+                .last()
+                .map_or(exit, |(_, far)| far);
             let chunk = chunk_of(exit.tile);
             let uniform =
                 ground.board(ground.slot(chunk)).uniform_cost().filter(|_| ground.extra_costs(chunk).is_none());

@@ -4,6 +4,7 @@ mod corridor;
 mod destination;
 mod driver;
 mod ends;
+mod engines;
 mod finish;
 mod goal;
 mod heuristic;
@@ -18,6 +19,7 @@ mod strategy;
 mod sweeps;
 mod tiles;
 mod trace;
+mod unreachable;
 
 pub(crate) use self::ends::Barrier;
 pub use self::{

@@ -1,27 +1,40 @@
 //! Which search answers a query.
 
+use bevy::math::prelude::*;
+
 use super::{Heuristic, Method, RouteQuery, Stride};
-use crate::grid::Ground;
+use crate::{grid::Ground, hierarchy::Waypoint};
 
 /// Routes that cost up to this are optimal under the abstract heuristic too.
 pub(super) const SHORT: f32 = 32.0;
-/// Portals misjudge a short route the most. So one whose ends are within this many tiles is tried exactly even on dear ground.
-const NEAR: f32 = 48.0;
-/// The units of work that an exact search gets before the abstract one takes over: so many, and by
-/// jumps so many more for each tile of distance. More would spare more routes the hierarchy, and waste more on the rest.
+/// Portals misjudge a short route the most. So one whose ends are within this many tiles is tried
+/// directly: by sweeps, and by jumps even where the ground is not open.
+const NEAR_BY_SWEEPS: f32 = 48.0;
+const NEAR_BY_JUMPS: f32 = 96.0;
+/// The units of work that a direct search gets before the abstract one takes over. More would spare
+/// more routes the hierarchy, and waste more on the rest.
 const DIRECT_SWEEP_WORK: u64 = 3000;
 const DIRECT_JUMP_WORK: u64 = 150;
-const DIRECT_WORK_A_TILE: f32 = 0.6;
+/// Jumps get one more for each tile that they come nearer, and up to this many on open ground.
+const OPEN_GROUND_REWARD: f32 = 22.0;
+/// The weight of a direct search by jumps. Higher crosses open ground sooner, by a route up to that much longer.
+const DIRECT_WEIGHT: f32 = 1.06;
+/// Jumps along an abstract route get about the work that sweeps would take: this much for each waypoint.
+const JUMP_WORK_A_WAYPOINT: u64 = 50;
 /// Above this [clutter](crate::grid::Board::clutter), sweeping a chunk is quicker than jumping through it.
-const CLUTTERED: u64 = 50;
+const CLUTTERED: u64 = 40;
 /// An exact search by jumps judges the clutter after so many nodes.
 const CLUTTER_SAMPLE: u32 = 256;
+/// Groups of chunks serve routes from this length on, in tiles: on [simple](Sample::is_simple)
+/// ground, and on any. For shorter ones they would save less than it costs to work them out.
+const SIMPLE_GROUPS_FROM: f32 = 300.0;
+const GROUPS_FROM: f32 = 1200.0;
 
 /// The tries that a query gets, each after the one before has failed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) enum Attempt {
-    /// By the query's own method. Under the abstract heuristic it is exact instead, and soon given
-    /// up: a short route or open ground needs no hierarchy.
+    /// By the query's own method. Under the abstract heuristic it heads straight for the goal
+    /// instead, and is soon given up: a short route or open ground needs no hierarchy.
     #[default]
     Direct,
     /// The abstract search, and a tile search along its route.
@@ -31,9 +44,63 @@ pub(super) enum Attempt {
 
 /// How an attempt begins.
 pub(super) enum Strategy {
-    Tiles(Method),
-    Sweeps,
-    Portals,
+    Tiles(Method, Option<Limit>),
+    Sweeps(Option<Limit>),
+    Portals { groups_from: f32 },
+}
+
+/// The work at which a search is given up for another, once it has ruled out a [short](SHORT) route.
+#[derive(Clone, Copy)]
+pub(super) struct Limit {
+    work: u64,
+    /// More for each unit of [headway](super::tiles::TileSearch::headway).
+    reward: f32,
+}
+
+impl Limit {
+    const fn new(work: u64) -> Self {
+        Self { work, reward: 0.0 }
+    }
+
+    /// For a search that begins after so much work.
+    pub fn after(self, work: u64) -> Self {
+        Self { work: self.work + work, ..self }
+    }
+
+    /// `level` is the priority that the search has got to.
+    #[inline]
+    pub fn is_passed(self, work: u64, level: f32, headway: f32) -> bool {
+        work > self.work && (work - self.work) as f32 > self.reward * headway && level > SHORT
+    }
+}
+
+/// What the ground is like at some tiles.
+struct Sample {
+    /// The share of them whose chunks have nothing in them.
+    openness: f32,
+    /// Whether all have one cost, and little clutter. That is where jumps are quick.
+    is_simple: bool,
+}
+
+impl Sample {
+    fn of(ground: &Ground, tiles: impl ExactSizeIterator<Item = IVec2>) -> Self {
+        let (count, mut clear, mut clutter) = (tiles.len() as u64, 0, 0);
+        let mut one_cost = ground.extra_cost.is_none();
+        let mut first_cost = None;
+        for board in tiles.map(|tile| ground.board(ground.slot_of(tile))) {
+            clear += u32::from(board.clear);
+            clutter += u64::from(board.clutter);
+            // A chunk with no open tile has no cost.
+            let is_closed = || board.open().is_empty();
+            one_cost &= board.uniform_cost().is_some_and(|cost| *first_cost.get_or_insert(cost) == cost) || is_closed();
+        }
+        Self { openness: clear as f32 / count as f32, is_simple: one_cost && clutter <= CLUTTERED * count }
+    }
+
+    fn along(ground: &Ground, from: IVec2, to: IVec2) -> Self {
+        const TILES: i32 = 8;
+        Self::of(ground, (0..TILES).map(|number| from + (to - from) * number / (TILES - 1)))
+    }
 }
 
 impl Attempt {
@@ -41,8 +108,8 @@ impl Attempt {
         if self == Self::Direct && is_guided(query) { Self::Guided } else { Self::Exact }
     }
 
-    /// How to begin, and the work after which to go on to the next attempt. `lower_bound` is on the whole route's cost.
-    pub fn strategy(self, query: &RouteQuery, ground: &Ground, lower_bound: f32) -> (Strategy, Option<u64>) {
+    /// `goal` is some tile near the goal, and `lower_bound` is on the whole route's cost.
+    pub fn strategy(self, query: &RouteQuery, ground: &Ground, goal: IVec2, lower_bound: f32) -> Strategy {
         let mut method = query.options.method;
         method.heuristic = match method.heuristic {
             Heuristic::StraightLine(weight) if self != Self::Exact => {
@@ -53,18 +120,44 @@ impl Attempt {
         };
         let cluttered =
             ground.extra_cost.is_some() || u64::from(ground.board(ground.slot_of(query.start)).clutter) > CLUTTERED;
-        let sweeps = cluttered && may_sweep_exactly(query, method);
-        let exact = if sweeps { Strategy::Sweeps } else { Strategy::Tiles(on_ground(method, ground)) };
-        let tiles = lower_bound / ground.cheapest;
-        match self {
-            Self::Guided => (Strategy::Portals, None),
-            Self::Direct if is_guided(query) => match (method.stride, cluttered) {
-                (Stride::Jumps, false) => (exact, Some(DIRECT_JUMP_WORK + (tiles * DIRECT_WORK_A_TILE) as u64)),
-                (Stride::Jumps, true) if tiles <= NEAR => (exact, Some(DIRECT_SWEEP_WORK)),
-                _ if lower_bound <= SHORT => (exact, Some(0)),
-                _ => (Strategy::Portals, None),
-            },
-            _ => (exact, None),
+        let unguided = |limit| match cluttered && may_sweep_exactly(query, method) {
+            true => Strategy::Sweeps(limit),
+            false => Strategy::Tiles(on_ground(method, ground), limit),
+        };
+        if self == Self::Exact || !is_guided(query) {
+            return unguided(None);
+        }
+
+        let (line, tiles) = (Sample::along(ground, query.start, goal), lower_bound / ground.cheapest);
+        let portals = Strategy::Portals { groups_from: if line.is_simple { SIMPLE_GROUPS_FROM } else { GROUPS_FROM } };
+        match method.stride {
+            _ if self == Self::Guided => portals,
+            Stride::Jumps if !cluttered && (line.openness > 0.0 || tiles <= NEAR_BY_JUMPS) => {
+                let heuristic = Heuristic::StraightLine(if lower_bound > SHORT { DIRECT_WEIGHT } else { 1.0 });
+                let reward = (1.0 + OPEN_GROUND_REWARD * line.openness) / ground.cheapest;
+                Strategy::Tiles(Method { heuristic, ..method }, Some(Limit { work: DIRECT_JUMP_WORK, reward }))
+            }
+            Stride::Jumps if tiles <= NEAR_BY_SWEEPS => unguided(Some(Limit::new(DIRECT_SWEEP_WORK))),
+            _ if lower_bound <= SHORT => unguided(Some(Limit::new(0))),
+            _ => portals,
+        }
+    }
+}
+
+/// How an abstract route is refined. Tiles that pass their limit leave it to sweeps.
+pub(super) enum Refinement {
+    Tiles(Method, Option<Limit>),
+    Sweeps,
+}
+
+impl Refinement {
+    pub fn of(query: &RouteQuery, ground: &Ground, route: &[Waypoint]) -> Self {
+        if !may_sweep(query) {
+            Self::Tiles(on_ground(query.options.method, ground), None)
+        } else if Sample::of(ground, route.iter().map(|waypoint| waypoint.tile)).is_simple {
+            Self::Tiles(query.options.method, Some(Limit::new(JUMP_WORK_A_WAYPOINT * route.len() as u64)))
+        } else {
+            Self::Sweeps
         }
     }
 }
@@ -74,12 +167,12 @@ fn is_guided(query: &RouteQuery) -> bool {
 }
 
 /// Under an extra cost every tile has its own, which rules out jumps.
-pub(super) fn on_ground(method: Method, ground: &Ground) -> Method {
+fn on_ground(method: Method, ground: &Ground) -> Method {
     Method { stride: if ground.extra_cost.is_some() { Stride::Steps } else { method.stride }, ..method }
 }
 
 /// Sweeps run from the goal, so at a cap they would have no part of a route to settle for.
-pub(super) fn may_sweep(query: &RouteQuery) -> bool {
+fn may_sweep(query: &RouteQuery) -> bool {
     query.options.method.stride == Stride::Jumps && !(query.options.partial && query.options.max_work.is_some())
 }
 

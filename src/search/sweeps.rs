@@ -55,18 +55,15 @@ impl SweepSearch {
     /// Gives one chunk its turn. What it finds is the number of a foothold.
     pub fn step(&mut self, ground: &Ground, footholds: &[(IVec2, f64)], budget: &mut Budget) -> Progress {
         let scale = self.field().scale;
+        let priority =
+            |corridor: &Corridor, tiles, distance| priority(corridor, &self.to_start, scale, tiles, distance);
         if self.wavefront.next().is_none()
             && let Some(stage) = self.corridor.stages.pop()
         {
-            let enough = self.field().get(stage.next).saturating_add(scale.at_least(stage.cost.into()));
+            let enough = self.wavefront.field.get(stage.next) + scale.at_least(stage.cost.into());
+            let enough = Some((stage.entry, enough.min(FAR - 1)));
             self.wavefront.wake(chunk_of(stage.entry), Dirs::ALL, 0);
-            self.wavefront.next();
-            self.wavefront.visit_until(
-                ground,
-                Some((stage.entry, enough.min(FAR - 1))),
-                |tiles, distance| priority(&self.corridor, &self.to_start, scale, tiles, distance),
-                budget,
-            );
+            self.wavefront.visit_until(ground, enough, |tiles, least| priority(&self.corridor, tiles, least), budget);
             return Progress::Going;
         }
         let totals = footholds.iter().map(|(tile, cost)| self.field().get(*tile) + scale.at_least(*cost));
@@ -76,11 +73,7 @@ impl SweepSearch {
             (_, Some((_, foothold))) => return Progress::Found(foothold),
             (_, None) => return Progress::Exhausted,
         }
-        self.wavefront.visit(
-            ground,
-            |tiles, distance| priority(&self.corridor, &self.to_start, scale, tiles, distance),
-            budget,
-        );
+        self.wavefront.visit(ground, |tiles, least| priority(&self.corridor, tiles, least), budget);
         Progress::Going
     }
 

@@ -69,6 +69,8 @@ pub(super) struct TileSearch {
     pub capped: bool,
     /// The priority of the entry being expanded.
     pub level: f32,
+    /// The greatest and the least estimate of the rest, among the nodes expanded.
+    rests: [f32; 2],
     /// Work done since the last step was paid for.
     pub work: u64,
     pub expanded: u32,
@@ -103,7 +105,14 @@ impl TileSearch {
         self.open.clear();
         self.capped = false;
         self.level = 0.0;
+        self.rests = [0.0, f32::INFINITY];
         (self.work, self.expanded, self.clutter) = (0, 0, 0);
+    }
+
+    /// How much nearer to the goal it has come, as a cost.
+    #[inline]
+    pub fn headway(&self) -> f32 {
+        (self.rests[0] - self.rests[1]).max(0.0)
     }
 
     pub fn is_full(&self) -> bool {
@@ -171,6 +180,8 @@ impl TileSearch {
         let (ground, tile) = (&scene.ground, self.nodes.key(number));
         let node = &mut self.nodes[number];
         node.closed = true;
+        let rest = self.level - node.cost as f32;
+        self.rests = [self.rests[0].max(rest), self.rests[1].min(rest)];
         // The grid may have moved the chunk to another slot while the search was paused.
         if scene.edited {
             node.slot = ground.slot_of(tile);
