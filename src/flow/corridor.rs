@@ -43,6 +43,10 @@ impl Corridor {
         self.search.cancel();
     }
 
+    pub fn memory(&self) -> usize {
+        self.search.memory()
+    }
+
     pub fn is_busy(&self) -> bool {
         !self.pending.is_empty()
     }

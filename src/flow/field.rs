@@ -152,7 +152,8 @@ impl FlowField {
     /// About how many bytes it holds.
     pub fn memory(&self) -> usize {
         let replaced = if self.pass == Pass::Replacing { self.chunks().count() } else { 0 };
-        self.solver.memory() + self.published.distances.pages.memory() + replaced * size_of::<Page>()
+        let published = self.published.distances.pages.memory() + replaced * size_of::<Page>();
+        self.solver.memory() + self.corridor.memory() + published
     }
 
     /// Works until it is up to date, and says so, or until the budget is spent.

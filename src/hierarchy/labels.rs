@@ -27,7 +27,7 @@ pub(super) trait Scope {
 /// The labels of up to eight portals of one cluster.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Block {
+struct LabelBlock {
     g: Lanes,
     /// [`NEVER`] once the portal is closed.
     h: Lanes,
@@ -39,7 +39,7 @@ struct Block {
     owner: u32,
 }
 
-impl Block {
+impl LabelBlock {
     /// It writes the whole vector, since a load that follows the store of one lane has to wait for it.
     #[inline(always)]
     fn close<S: Simd>(&mut self, simd: S, lane: usize) {
@@ -49,7 +49,7 @@ impl Block {
 }
 
 /// A cluster that the search has touched.
-struct Touched {
+struct LabelledCluster {
     cluster: Option<Arc<Cluster>>,
     blocks: Range<u32>,
     /// Its open label of the least f, and that f.
@@ -59,8 +59,8 @@ struct Touched {
 
 #[derive(Default)]
 pub(super) struct Labels {
-    clusters: Table<ClusterId, Touched>,
-    blocks: Vec<Block>,
+    clusters: Table<ClusterId, LabelledCluster>,
+    blocks: Vec<LabelBlock>,
     open: OpenList,
 }
 
@@ -75,7 +75,7 @@ impl Labels {
     }
 
     pub fn memory(&self) -> usize {
-        self.clusters.memory() + self.blocks.capacity() * size_of::<Block>()
+        self.clusters.memory() + self.blocks.capacity() * size_of::<LabelBlock>()
     }
 
     /// No open label has a lower f.
@@ -128,7 +128,7 @@ impl Labels {
         self.clusters.entry(id, || {
             let (cluster, first_block) = (scope.cluster(id), blocks.len() as u32);
             for portals in cluster.iter().flat_map(|cluster| cluster.portals.chunks(LANES)) {
-                let mut block = Block {
+                let mut block = LabelBlock {
                     g: [NEVER; LANES],
                     h: [NEVER; LANES],
                     next: [Self::NONE; LANES],
@@ -143,7 +143,7 @@ impl Labels {
                 }
                 blocks.push(block);
             }
-            Touched { cluster, blocks: first_block..blocks.len() as u32, best: 0, priority: NEVER }
+            LabelledCluster { cluster, blocks: first_block..blocks.len() as u32, best: 0, priority: NEVER }
         })
     }
 
@@ -251,7 +251,7 @@ fn key(at: IVec2) -> u16 {
 
 /// The first portal on a tile of a cluster.
 #[inline(always)]
-fn portal_at<S: Simd>(simd: S, blocks: &[Block], at: IVec2) -> Option<usize> {
+fn portal_at<S: Simd>(simd: S, blocks: &[LabelBlock], at: IVec2) -> Option<usize> {
     for (number, block) in blocks.iter().enumerate() {
         if let lanes @ 1.. = u16x8::load_array_ref(simd, &block.keys).simd_eq(key(at)).to_bitmask() {
             return Some(number * LANES + lanes.trailing_zeros() as usize);
@@ -261,7 +261,7 @@ fn portal_at<S: Simd>(simd: S, blocks: &[Block], at: IVec2) -> Option<usize> {
 }
 
 #[inline(always)]
-fn relax<S: Simd>(simd: S, blocks: &mut [Block], costs: &[Lanes], rest: f32, next: u32) {
+fn relax<S: Simd>(simd: S, blocks: &mut [LabelBlock], costs: &[Lanes], rest: f32, next: u32) {
     for (block, costs) in blocks.iter_mut().zip(costs) {
         let (known, offered) = (f32x8::load_array_ref(simd, &block.g), f32x8::load_array_ref(simd, costs) + rest);
         block.g = offered.min(known).to_array();
@@ -274,7 +274,7 @@ fn relax<S: Simd>(simd: S, blocks: &mut [Block], costs: &[Lanes], rest: f32, nex
 
 /// Finds a cluster's best label, and queues the cluster by it.
 #[inline(always)]
-fn requeue<S: Simd>(simd: S, touched: &mut Touched, number: u32, blocks: &[Block], open: &mut OpenList) {
+fn requeue<S: Simd>(simd: S, touched: &mut LabelledCluster, number: u32, blocks: &[LabelBlock], open: &mut OpenList) {
     let (lanes, mut best) = (u32x8::from_fn(simd, |lane| lane as u32), u64::MAX);
     for at in touched.blocks.clone() {
         let block = &blocks[at as usize];

@@ -3,7 +3,7 @@
 use bevy::{math::prelude::*, reflect::Reflect};
 use fearless_simd::{f32x16, mask32x16, prelude::*};
 
-use super::sources::{Batch, Source, Sources};
+use super::sources::{Source, SourceBatch, Sources};
 
 /// How influence fades with distance. Distances are in tiles.
 ///
@@ -34,13 +34,13 @@ impl Default for Falloff {
 
 /// 4×4 points, given as offsets from a centre along each axis.
 #[derive(Clone, Copy)]
-pub(super) struct Kernel {
+pub(super) struct FalloffKernel {
     pub center: Vec2,
     pub xs: Vec4,
     pub ys: Vec4,
 }
 
-impl Kernel {
+impl FalloffKernel {
     /// Each point's squared distance from a source.
     #[inline(always)]
     fn squares<S: Simd>(&self, points: &[f32x16<S>; 2], source: Vec2) -> f32x16<S> {
@@ -71,7 +71,7 @@ impl Falloff {
     #[inline(always)]
     pub(super) fn near_and_far<S: Simd>(
         self,
-        [x, y, _, range]: &Batch<S>,
+        [x, y, _, range]: &SourceBatch<S>,
         center: Vec2,
         half: f32,
     ) -> [mask32x16<S>; 2] {
@@ -102,7 +102,7 @@ impl Falloff {
 
     /// Adds the shares of sources at 4×4 points to their sums.
     #[inline(always)]
-    pub(super) fn add<S: Simd>(self, simd: S, sources: &Sources, kernel: Kernel, sums: &mut [Vec4; 4]) {
+    pub(super) fn add<S: Simd>(self, simd: S, sources: &Sources, kernel: FalloffKernel, sums: &mut [Vec4; 4]) {
         let square = |rows: [Vec4; 4]| Mat4::from_cols(rows[0], rows[1], rows[2], rows[3]).to_cols_array();
         let points = [
             f32x16::load_array(simd, square([kernel.xs; 4])),

@@ -13,7 +13,7 @@ use bevy::math::prelude::*;
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::{
-    falloff::{Falloff, Kernel},
+    falloff::{Falloff, FalloffKernel},
     sources::{Source, Sources},
 };
 use crate::{
@@ -174,7 +174,7 @@ impl Field {
             },
         );
         let offsets = (Vec4::from_array(NODES) - 0.5) * size as f32;
-        self.falloff.add(simd, spare, Kernel { center, xs: offsets, ys: offsets }, &mut far.0);
+        self.falloff.add(simd, spare, FalloffKernel { center, xs: offsets, ys: offsets }, &mut far.0);
     }
 
     /// Adds a chunk's own block to its tiles, by way of its quarters and their quarters.
@@ -199,7 +199,7 @@ impl Field {
                     self.falloff.add(
                         simd,
                         nearer,
-                        Kernel { center: min.as_vec2(), xs: centers, ys: centers },
+                        FalloffKernel { center: min.as_vec2(), xs: centers, ys: centers },
                         &mut tiles.0,
                     );
                     for (row, sums) in tiles.0.iter().enumerate() {

@@ -14,7 +14,7 @@ pub(crate) struct Source {
 }
 
 /// The x, y, strength and range of sixteen sources.
-pub(super) type Batch<S> = [f32x16<S>; 4];
+pub(super) type SourceBatch<S> = [f32x16<S>; 4];
 
 /// Sources, a field at a time. The columns run on for at least [`LANES`] past the last.
 #[derive(Clone, Default)]
@@ -65,7 +65,7 @@ impl Sources {
 
     /// Sorts them into two lists, by the two masks that `test` gives.
     #[inline(always)]
-    pub fn split<S: Simd>(&self, simd: S, lists: [&mut Self; 2], test: impl Fn(&Batch<S>) -> [mask32x16<S>; 2]) {
+    pub fn split<S: Simd>(&self, simd: S, lists: [&mut Self; 2], test: impl Fn(&SourceBatch<S>) -> [mask32x16<S>; 2]) {
         let [first, second] = lists;
         first.clear(self.len);
         second.clear(self.len);
@@ -94,7 +94,7 @@ impl Sources {
     }
 
     #[inline(always)]
-    fn extend<S: Simd>(&mut self, batch: &Batch<S>, chosen: mask32x16<S>) {
+    fn extend<S: Simd>(&mut self, batch: &SourceBatch<S>, chosen: mask32x16<S>) {
         for (column, values) in self.columns.iter_mut().zip(batch) {
             values.compress(chosen).store_slice(&mut column[self.len..self.len + LANES]);
         }

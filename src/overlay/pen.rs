@@ -8,7 +8,7 @@ use crate::grid::floor;
 #[derive(Default, Reflect, GizmoConfigGroup)]
 struct Washes;
 #[derive(Default, Reflect, GizmoConfigGroup)]
-struct Lines;
+struct LineGizmos;
 #[derive(Default, Reflect, GizmoConfigGroup)]
 struct Dots;
 #[derive(Default, Reflect, GizmoConfigGroup)]
@@ -20,7 +20,7 @@ const WASH_PIXELS: f32 = 4.0;
 /// Groups are drawn in the order in which they are added.
 pub(super) fn add_groups(app: &mut App) {
     app.init_gizmo_group::<Washes>()
-        .init_gizmo_group::<Lines>()
+        .init_gizmo_group::<LineGizmos>()
         .init_gizmo_group::<Dots>()
         .init_gizmo_group::<BoldLines>()
         .add_systems(PostUpdate, set_widths.after(super::view::look));
@@ -32,7 +32,7 @@ fn set_widths(view: Res<ScreenView>, mut store: ResMut<GizmoConfigStore>) {
         (config.line.width, config.depth_bias) = (width * view.scale_factor, -bias)
     };
     set(store.config_mut::<Washes>().0, wash_pitch(&view), 0.003);
-    set(store.config_mut::<Lines>().0, 1.5, 0.008);
+    set(store.config_mut::<LineGizmos>().0, 1.5, 0.008);
     set(store.config_mut::<Dots>().0, dot_pixels(&view), 0.012);
     set(store.config_mut::<BoldLines>().0, 3.0, 0.015);
 }
@@ -55,7 +55,7 @@ fn dot_pixels(view: &ScreenView) -> f32 {
 pub(super) struct Pen<'w, 's> {
     pub view: Res<'w, ScreenView>,
     washes: Gizmos<'w, 's, Washes>,
-    lines: Gizmos<'w, 's, Lines>,
+    lines: Gizmos<'w, 's, LineGizmos>,
     dots: Gizmos<'w, 's, Dots>,
     bold: Gizmos<'w, 's, BoldLines>,
 }

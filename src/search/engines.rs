@@ -3,11 +3,11 @@
 use bevy::math::prelude::*;
 
 use super::{
-    Method, RouteQuery, Search,
+    Heuristic, Method, RouteQuery, Search,
     route::{Leg, Stop},
     run::{Answer, Engine, Phase, Run, Setting},
     strategy::{Attempt, Limit, Refinement, Strategy, is_better_swept},
-    tiles::{Progress, Scene},
+    tiles::{Progress, TileWorld},
 };
 use crate::{
     budget::Budget,
@@ -20,8 +20,10 @@ use crate::{
 const HEADROOM: f32 = 16.0;
 /// Sweeps keep a tile in so small a part of what A* needs.
 const SWEPT_TILES_A_NODE: usize = 16;
-/// Jumps may refine an abstract route to this many times its cost. Past that they have strayed, and sweeps take over.
-const STRAYED: f32 = 1.02;
+/// A tile search that ends up at this many times the cost of its abstract route has strayed. Sweeps
+/// then take over from jumps. Steps have only an exact search to fall back on, and so get more slack.
+const JUMPS_STRAYED: f32 = 1.02;
+const STEPS_STRAYED: f32 = 1.05;
 
 impl Run {
     /// On the cost of the whole route.
@@ -91,6 +93,11 @@ impl Run {
         self.abstract_route[0].rest + self.footholds[0].1 as f32
     }
 
+    fn has_strayed(&self, last: u32, slack: f32) -> bool {
+        self.tiles.method.heuristic == Heuristic::Abstract
+            && self.tiles.nodes[last].cost as f32 > self.abstract_cost() * slack
+    }
+
     pub fn search_portals(
         &mut self,
         setting @ Setting { query, ground, graph }: Setting,
@@ -128,10 +135,10 @@ impl Run {
         setting @ Setting { query, ground, .. }: Setting,
         budget: &mut Budget,
     ) -> Option<Answer> {
-        let scene = Scene { ground, goals: &self.goals, edited: self.edited };
+        let world = TileWorld { ground, goals: &self.goals, edited: self.edited };
         let sweeps_stand_by = self.attempt == Attempt::Guided && self.limit.is_some();
         while !budget.is_exhausted() {
-            match self.tiles.step(&scene, budget) {
+            match self.tiles.step(&world, budget) {
                 Progress::Going if self.is_overdue(self.tiles.level, budget) => {
                     if !sweeps_stand_by {
                         return self.try_next(setting, budget);
@@ -147,11 +154,12 @@ impl Run {
                     break;
                 }
                 Progress::Going => {}
-                Progress::Found(last)
-                    if sweeps_stand_by && self.tiles.nodes[last].cost as f32 > self.abstract_cost() * STRAYED =>
-                {
+                Progress::Found(last) if sweeps_stand_by && self.has_strayed(last, JUMPS_STRAYED) => {
                     self.launch_corridor_sweeps(&ground);
                     break;
+                }
+                Progress::Found(last) if query.options.max_work.is_none() && self.has_strayed(last, STEPS_STRAYED) => {
+                    return self.try_next(setting, budget);
                 }
                 Progress::Found(last) => {
                     self.tiles.stops(ground, query.start, last, &mut self.stops);

@@ -7,7 +7,7 @@
 
 use bevy::math::prelude::*;
 
-use super::tiles::{Arrival, BEAM, Scene, TileNode, TileSearch};
+use super::tiles::{Arrival, BEAM, TileNode, TileSearch, TileWorld};
 use crate::{
     grid::{
         Board, Slot,
@@ -55,8 +55,8 @@ pub(super) struct Beam {
 impl TileSearch {
     /// Expands a node whose neighbours all cost the same as it does.
     #[inline]
-    pub(super) fn jump(&mut self, scene: &Scene, number: u32, board: &Board) {
-        let (moves, tile, node) = (scene.ground.moves, self.nodes.key(number), self.nodes[number]);
+    pub(super) fn jump(&mut self, world: &TileWorld, number: u32, board: &Board) {
+        let (moves, tile, node) = (world.ground.moves, self.nodes.key(number), self.nodes[number]);
         let origin = RayOrigin { number, stage: node.stage, tile, cost: node.cost, price: board.cost(tile).into() };
         let dirs = match node.arrival {
             Arrival::Going(dir) => moves.onward(dir, board.around(tile)),
@@ -68,31 +68,31 @@ impl TileSearch {
             if moves.fans_out(dir) {
                 // A copy of the scan for each diagonal, in which all directions are constants.
                 match dir.index() {
-                    1 => self.diagonal_scan(scene, &origin, node.slot, board, Dir::EAST.turned(1), &mut leaving),
-                    3 => self.diagonal_scan(scene, &origin, node.slot, board, Dir::EAST.turned(3), &mut leaving),
-                    5 => self.diagonal_scan(scene, &origin, node.slot, board, Dir::EAST.turned(5), &mut leaving),
-                    7 => self.diagonal_scan(scene, &origin, node.slot, board, Dir::EAST.turned(7), &mut leaving),
-                    _ => self.diagonal_scan(scene, &origin, node.slot, board, dir, &mut leaving),
+                    1 => self.diagonal_scan(world, &origin, node.slot, board, Dir::EAST.turned(1), &mut leaving),
+                    3 => self.diagonal_scan(world, &origin, node.slot, board, Dir::EAST.turned(3), &mut leaving),
+                    5 => self.diagonal_scan(world, &origin, node.slot, board, Dir::EAST.turned(5), &mut leaving),
+                    7 => self.diagonal_scan(world, &origin, node.slot, board, Dir::EAST.turned(7), &mut leaving),
+                    _ => self.diagonal_scan(world, &origin, node.slot, board, dir, &mut leaving),
                 }
             } else {
-                leaving[dir.side()] |= self.ray(scene, &origin, node.slot, board, tile, dir);
+                leaving[dir.side()] |= self.ray(world, &origin, node.slot, board, tile, dir);
             }
         }
         let sides = leaving.iter().enumerate().fold(0, |sides, (side, lanes)| sides | (u32::from(*lanes != 0) << side));
         for side in ones(sides) {
             let (dir, lanes) = (Dir::EAST.turned(2 * side as i8), leaving[side as usize & 3]);
-            self.advance_beam(scene, Beam { origin, chunk: chunk_of(tile), slot: node.slot, dir, lanes }, false);
+            self.advance_beam(world, Beam { origin, chunk: chunk_of(tile), slot: node.slot, dir, lanes }, false);
         }
     }
 
     /// Returns the ray's lane, as a bit, if it leaves the chunk.
     #[inline(always)]
-    fn ray(&mut self, scene: &Scene, origin: &RayOrigin, slot: Slot, board: &Board, from: IVec2, dir: Dir) -> u32 {
+    fn ray(&mut self, world: &TileWorld, origin: &RayOrigin, slot: Slot, board: &Board, from: IVec2, dir: Dir) -> u32 {
         match board.scan(from, dir) {
             Ok(steps) => {
                 let tile = from + dir.offset() * steps;
                 if board.is_open(tile) {
-                    self.land(scene, origin, slot, tile, dir);
+                    self.land(world, origin, slot, tile, dir);
                 }
                 0
             }
@@ -103,14 +103,14 @@ impl TileSearch {
     #[inline(always)]
     fn diagonal_scan(
         &mut self,
-        scene: &Scene,
+        world: &TileWorld,
         origin: &RayOrigin,
         slot: Slot,
         board: &Board,
         dir: Dir,
         leaving: &mut [u32; 4],
     ) {
-        let ground = &scene.ground;
+        let ground = &world.ground;
         let rays = dir.rays();
         let (mut tile, mut lanes) = (origin.tile, [0; 2]);
         if board.clear && dir.is_diagonal() {
@@ -127,15 +127,15 @@ impl TileSearch {
             let crossed = chunk_of(tile) - chunk_of(origin.tile);
             if crossed != IVec2::ZERO {
                 let slot = ground.toward(slot, crossed);
-                self.land(scene, origin, slot, tile, dir);
+                self.land(world, origin, slot, tile, dir);
                 break;
             }
             if board.is_rough(tile) {
-                self.land(scene, origin, slot, tile, dir);
+                self.land(world, origin, slot, tile, dir);
                 break;
             }
-            lanes[0] |= self.ray(scene, origin, slot, board, tile, rays[0]);
-            lanes[1] |= self.ray(scene, origin, slot, board, tile, rays[1]);
+            lanes[0] |= self.ray(world, origin, slot, board, tile, rays[0]);
+            lanes[1] |= self.ray(world, origin, slot, board, tile, rays[1]);
             if !board.spans_open(tile, dir.offset()) {
                 break;
             }
@@ -145,16 +145,16 @@ impl TileSearch {
     }
 
     #[inline]
-    fn land(&mut self, scene: &Scene, origin: &RayOrigin, slot: Slot, tile: IVec2, dir: Dir) {
-        let (cost, arrival) = (origin.cost_to(scene.ground.moves, tile), Arrival::Going(dir));
+    fn land(&mut self, world: &TileWorld, origin: &RayOrigin, slot: Slot, tile: IVec2, dir: Dir) {
+        let (cost, arrival) = (origin.cost_to(world.ground.moves, tile), Arrival::Going(dir));
         self.relax(tile, TileNode { cost, parent: origin.number, slot, stage: origin.stage, arrival, closed: false });
     }
 
     /// Carries a beam on from chunk to chunk. One that is `due` has come from the open list.
     #[inline(never)]
-    pub(super) fn advance_beam(&mut self, scene: &Scene, mut beam: Beam, due: bool) {
-        let (ground, dir) = (&scene.ground, beam.dir);
-        if due && scene.edited {
+    pub(super) fn advance_beam(&mut self, world: &TileWorld, mut beam: Beam, due: bool) {
+        let (ground, dir) = (&world.ground, beam.dir);
+        if due && world.edited {
             beam.slot = ground.slot(beam.chunk);
         }
         for crossed in 0.. {
@@ -181,7 +181,7 @@ impl TileSearch {
             for lane in ones(landing) {
                 let tile = entry(lane) + dir.offset() * board.first_stop(lane, dir);
                 if board.is_open(tile) {
-                    self.land(scene, &beam.origin, slot, tile, dir);
+                    self.land(world, &beam.origin, slot, tile, dir);
                 }
             }
             beam = Beam { chunk, slot, lanes: beam.lanes & !board.busy[dir.side()], ..beam };

@@ -104,7 +104,9 @@ impl Run {
         }
         self.phase = Phase::Ready;
         self.attempt = Attempt::Direct;
-        (self.overflows, self.restarts, self.work) = (0, 0, 0);
+        self.overflows = 0;
+        self.restarts = 0;
+        self.work = 0;
         self.barrier = Barrier::default();
         self.tiles.clear();
         self.sweeps.wavefront.clear();

@@ -7,6 +7,10 @@ use crate::{budget::Budget, grid::Ground, rules::Moves};
 
 /// A bend is left alone unless going straight would save this many tiles.
 const WORTH_CUTTING: f32 = 0.5;
+/// Corners are cut again, up to so many times, while that saves this part of the cost. More rounds
+/// off the way past a danger further, and leaves more waypoints.
+const MOST_PASSES: usize = 4;
+const WORTH_ANOTHER_PASS: f64 = 0.003;
 
 /// Pulls the route taut, where that costs no more.
 pub(super) fn smooth(ground: Ground, stops: &mut Vec<Stop>, budget: &mut Budget) {
@@ -18,10 +22,21 @@ pub(super) fn smooth(ground: Ground, stops: &mut Vec<Stop>, budget: &mut Budget)
         ground.line_cost(from, to)
     };
     skip_stops(stops, &mut line);
+    let total = |stops: &[Stop]| stops.iter().map(|stop| stop.cost).sum::<f64>();
+    for _ in 0..MOST_PASSES {
+        let before = total(stops);
+        *stops = cut_corners(stops, &mut line);
+        if total(stops) >= before * (1.0 - WORTH_ANOTHER_PASS) {
+            break;
+        }
+    }
+}
+
+fn cut_corners(stops: &[Stop], line: &mut impl FnMut(IVec2, IVec2) -> Option<f64>) -> Vec<Stop> {
     let mut taut = Vec::with_capacity(stops.len() * 2);
-    for &stop in &*stops {
+    for &stop in stops {
         match taut[..] {
-            [.., before, bend] if let Some(cut) = cut_corner(before, bend, stop, &mut line) => {
+            [.., before, bend] if let Some(cut) = cut_corner(before, bend, stop, line) => {
                 taut.pop();
                 taut.extend(cut);
             }
@@ -29,9 +44,9 @@ pub(super) fn smooth(ground: Ground, stops: &mut Vec<Stop>, budget: &mut Budget)
         }
     }
     if taut.len() > stops.len() {
-        skip_stops(&mut taut, &mut line);
+        skip_stops(&mut taut, line);
     }
-    *stops = taut;
+    taut
 }
 
 /// Drops every stop that a straight leg can skip.
@@ -55,8 +70,8 @@ fn skip_stops(stops: &mut Vec<Stop>, line: &mut impl FnMut(IVec2, IVec2) -> Opti
     stops.truncate(kept);
 }
 
-/// Where a route bends in the open because something blocks the straight line, replaces the bend
-/// by a chord that is as far in as can be.
+/// Where a route bends because the straight line is blocked or dear, replaces the bend by the
+/// chord that saves the most.
 fn cut_corner(
     before: Stop,
     bend: Stop,
@@ -69,15 +84,22 @@ fn cut_corner(
         return None;
     }
     let toward = |end: IVec2, part: f32| b + ((end - b).as_vec2() * part).as_ivec2();
-    let (mut part, mut best) = (0.5, None);
-    for change in [0.25, 0.125, 0.0] {
+    let mut cut_at = |part: f32| {
         let (enter, leave) = (toward(a, part), toward(c, part));
-        let chord = line(enter, leave).filter(|_| enter != leave);
-        part += if chord.is_some() { change } else { -change };
-        best = chord.map(|cost| (enter, leave, cost)).or(best);
+        let chord = line(enter, leave).filter(|_| enter != leave)?;
+        let legs = [(enter, line(a, enter)?), (leave, chord), (c, line(leave, c)?)];
+        Some(legs.map(|(tile, cost)| Stop { tile, leg: Leg::Walk, cost }))
+    };
+    let (mut part, mut least, mut best) = (0.5, bend.cost + after.cost, None);
+    for change in [0.25, 0.125, 0.0] {
+        match cut_at(part).map(|cut| (cut.iter().map(|stop| stop.cost).sum::<f64>(), cut)) {
+            Some((cost, cut)) if cost < least => {
+                least = cost;
+                best = Some(cut);
+                part += change;
+            }
+            _ => part -= change,
+        }
     }
-    let (enter, leave, chord) = best?;
-    let cut = [(enter, line(a, enter)?), (leave, chord), (c, line(leave, c)?)];
-    let cheaper = cut.iter().map(|(_, cost)| cost).sum::<f64>() < bend.cost + after.cost;
-    cheaper.then_some(cut.map(|(tile, cost)| Stop { tile, leg: Leg::Walk, cost }))
+    best
 }

@@ -8,12 +8,12 @@ use crate::{grid::Ground, hierarchy::Waypoint};
 /// Routes that cost up to this are optimal under the abstract heuristic too.
 pub(super) const SHORT: f32 = 32.0;
 /// Portals misjudge a short route the most. So one whose ends are within this many tiles is tried
-/// directly: by sweeps, and by jumps even where the ground is not open.
-const NEAR_BY_SWEEPS: f32 = 48.0;
+/// directly: by any method, and by jumps even where the ground is not open.
+const NEAR: f32 = 48.0;
 const NEAR_BY_JUMPS: f32 = 96.0;
 /// The units of work that a direct search gets before the abstract one takes over. More would spare
 /// more routes the hierarchy, and waste more on the rest.
-const DIRECT_SWEEP_WORK: u64 = 3000;
+const DIRECT_EXACT_WORK: u64 = 3000;
 const DIRECT_JUMP_WORK: u64 = 150;
 /// Jumps get one more for each tile that they come nearer, and up to this many on open ground.
 const OPEN_GROUND_REWARD: f32 = 22.0;
@@ -137,7 +137,7 @@ impl Attempt {
                 let reward = (1.0 + OPEN_GROUND_REWARD * line.openness) / ground.cheapest;
                 Strategy::Tiles(Method { heuristic, ..method }, Some(Limit { work: DIRECT_JUMP_WORK, reward }))
             }
-            Stride::Jumps if tiles <= NEAR_BY_SWEEPS => unguided(Some(Limit::new(DIRECT_SWEEP_WORK))),
+            _ if tiles <= NEAR => unguided(Some(Limit::new(DIRECT_EXACT_WORK))),
             _ if lower_bound <= SHORT => unguided(Some(Limit::new(0))),
             _ => portals,
         }

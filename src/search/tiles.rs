@@ -43,7 +43,7 @@ pub(super) struct TileNode {
 }
 
 /// What the tile search reads.
-pub(super) struct Scene<'a> {
+pub(super) struct TileWorld<'a> {
     pub ground: Ground<'a>,
     pub goals: &'a TileSet,
     /// Whether the grid has changed since the search began.
@@ -106,7 +106,9 @@ impl TileSearch {
         self.capped = false;
         self.level = 0.0;
         self.rests = [0.0, f32::INFINITY];
-        (self.work, self.expanded, self.clutter) = (0, 0, 0);
+        self.work = 0;
+        self.expanded = 0;
+        self.clutter = 0;
     }
 
     /// How much nearer to the goal it has come, as a cost.
@@ -121,14 +123,14 @@ impl TileSearch {
 
     /// Takes one entry from the open list. What it finds is the number of a node.
     #[inline]
-    pub fn step(&mut self, scene: &Scene, budget: &mut Budget) -> Progress {
+    pub fn step(&mut self, world: &TileWorld, budget: &mut Budget) -> Progress {
         let Some((level, number)) = self.open.pop() else { return Progress::Exhausted };
         self.level = level;
         let mut progress = Progress::Going;
         if number & BEAM != 0 {
             let beam = self.beams[(number & !BEAM) as usize];
-            self.advance_beam(scene, beam, true);
-        } else if !self.nodes[number].closed && self.expand(scene, number) {
+            self.advance_beam(world, beam, true);
+        } else if !self.nodes[number].closed && self.expand(world, number) {
             progress = Progress::Found(number);
         }
         budget.spend(2 + std::mem::take(&mut self.work));
@@ -175,26 +177,26 @@ impl TileSearch {
 
     /// Returns whether the node is a goal.
     #[inline]
-    fn expand(&mut self, scene: &Scene, number: u32) -> bool {
+    fn expand(&mut self, world: &TileWorld, number: u32) -> bool {
         self.expanded += 1;
-        let (ground, tile) = (&scene.ground, self.nodes.key(number));
+        let (ground, tile) = (&world.ground, self.nodes.key(number));
         let node = &mut self.nodes[number];
         node.closed = true;
         let rest = self.level - node.cost as f32;
         self.rests = [self.rests[0].max(rest), self.rests[1].min(rest)];
         // The grid may have moved the chunk to another slot while the search was paused.
-        if scene.edited {
+        if world.edited {
             node.slot = ground.slot_of(tile);
         }
         let board = ground.board(node.slot);
         self.clutter += u64::from(board.clutter);
         if board.is_rough(tile) {
-            if scene.goals.contains(tile) {
+            if world.goals.contains(tile) {
                 return true;
             }
             self.take_links(ground, number);
         } else if self.method.stride == Stride::Jumps {
-            self.jump(scene, number, board);
+            self.jump(world, number, board);
             return false;
         }
         self.take_steps(ground, number, board);

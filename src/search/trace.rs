@@ -43,7 +43,12 @@ impl Search {
 
     /// Whether it holds so much memory that it is better dropped than kept for the next query.
     pub(crate) fn is_bloated(&self) -> bool {
-        self.run.tiles.nodes.memory() + self.run.sweeps.wavefront.memory() + self.run.portals.memory() > 8 << 20
+        self.memory() > 8 << 20
+    }
+
+    /// About how many bytes it holds.
+    pub(crate) fn memory(&self) -> usize {
+        self.run.tiles.nodes.memory() + self.run.sweeps.wavefront.memory() + self.run.portals.memory()
     }
 
     /// The tiles that it has touched. Those that it has swept are closed, and their own parents.

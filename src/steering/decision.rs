@@ -11,7 +11,7 @@ use super::{
     events::Report,
     follow::Next,
     separation::Contact,
-    step::Stage,
+    step::StepContext,
     stride::{Plan, Slice, within},
     walls::Walls,
 };
@@ -47,7 +47,7 @@ pub(super) enum Outcome {
 }
 
 pub(super) struct Decision<'a, 'w> {
-    pub stage: &'a Stage<'a>,
+    pub context: &'a StepContext<'a>,
     pub walker: &'a mut Walker<'w>,
     pub ground: Ground<'a>,
     pub mover: Mover,
@@ -58,12 +58,12 @@ pub(super) struct Decision<'a, 'w> {
 
 /// Renews the plan and the status of an agent at `at`.
 #[inline(always)]
-pub(super) fn decide(stage: &Stage, walker: &mut Walker, at: Vec2, contact: Contact, slice: Slice) -> Outcome {
+pub(super) fn decide(context: &StepContext, walker: &mut Walker, at: Vec2, contact: Contact, slice: Slice) -> Outcome {
     if !(at.x.abs() < 1e9 && at.y.abs() < 1e9 && walker.agent.is_sound()) {
         return refuse(walker);
     }
     let mover = Mover { profile: walker.agent.profile, size: walker.plan.size };
-    let (mut ground, mut overridden) = (stage.grid.solid_ground(mover), None);
+    let (mut ground, mut overridden) = (context.grid.solid_ground(mover), None);
     let own = walker.is_obstacle.then_some(walker.entity);
     let ignore = walker.path.as_ref().map_or(own, |(order, _)| order.options_for(own).ignore);
     if ignore.is_some() {
@@ -71,14 +71,14 @@ pub(super) fn decide(stage: &Stage, walker: &mut Walker, at: Vec2, contact: Cont
         overridden.reset(ground, Overrides { ignore, closed: None });
         ground = ground.with_overrides(overridden);
     }
-    let mut decision = Decision { stage, status: *walker.status, walker, ground, mover, contact, at };
+    let mut decision = Decision { context, status: *walker.status, walker, ground, mover, contact, at };
     let (outcome, status) = (decision.run(slice), decision.status);
     let order_known = decision.walker.path.as_ref().is_none_or(|(_, course)| !course.order_unseen);
     if order_known && std::mem::take(&mut decision.walker.state.reordered) && status == *decision.walker.status {
         decision.report_outcome();
     }
     if *walker.status != status || status == AgentStatus::Waiting {
-        stage.stay_awake();
+        context.stay_awake();
     }
     *walker.status = status;
     let (agent, plan, state) = (walker.agent, &mut *walker.plan, &*walker.state);
@@ -86,8 +86,8 @@ pub(super) fn decide(stage: &Stage, walker: &mut Walker, at: Vec2, contact: Cont
     let arrival_group =
         state.arrival_group.wrapping_add(if walker.follow.is_some() { state.goal_moves << 1 } else { 0 });
     // Rows take turns, so that a crowd that was spawned at once does not decide all at once.
-    let turn = (plan.walls.tile().y as u32).wrapping_sub(stage.tick) & (stage.period - 1);
-    plan.expires = stage.tick.wrapping_add(stage.period + turn);
+    let turn = (plan.walls.tile().y as u32).wrapping_sub(context.tick) & (context.period - 1);
+    plan.expires = context.tick.wrapping_add(context.period + turn);
     plan.active = status.is_active();
     *walker.body = Body {
         at,
@@ -118,7 +118,8 @@ fn refuse(walker: &mut Walker) -> Outcome {
             walker.entity, walker.agent
         );
     }
-    (walker.plan.steady, walker.plan.active) = (false, false);
+    walker.plan.steady = false;
+    walker.plan.active = false;
     *walker.body = Body::default();
     Outcome::Invalid
 }
@@ -170,7 +171,7 @@ impl Decision<'_, '_> {
                         plan.reckoning = self.walker.path.is_none();
                     }
                 }
-                if walls.open != Dirs::ALL && self.stage.grid.profile(self.mover.profile).breaks() {
+                if walls.open != Dirs::ALL && self.context.grid.profile(self.mover.profile).breaks() {
                     self.notice_breakable(plan.facing, margin);
                 }
             }
@@ -198,7 +199,7 @@ impl Decision<'_, '_> {
         match right.cmp(&left) {
             // Before a wall that it means to break, a crowd would drift along it.
             Ordering::Equal
-                if self.walker.motion.stall > 1.0 && self.stage.grid.profile(self.mover.profile).breaks() =>
+                if self.walker.motion.stall > 1.0 && self.context.grid.profile(self.mover.profile).breaks() =>
             {
                 0
             }
@@ -211,7 +212,7 @@ impl Decision<'_, '_> {
     #[cold]
     fn walk_out(&mut self, tile: IVec2, length: f32) {
         let (has_order, loaded) =
-            (self.walker.path.is_some() || self.walker.follow.is_some(), self.stage.grid.is_loaded(chunk_of(tile)));
+            (self.walker.path.is_some() || self.walker.follow.is_some(), self.context.grid.is_loaded(chunk_of(tile)));
         if !has_order && !self.walker.agent.mass.is_finite() {
             return;
         }
@@ -227,13 +228,13 @@ impl Decision<'_, '_> {
                     self.status = AgentStatus::Waiting;
                 }
             }
-            None if has_order && !self.stage.grid.serves(self.mover) => self.fail(NoRoute::InvalidMover),
+            None if has_order && !self.context.grid.serves(self.mover) => self.fail(NoRoute::InvalidMover),
             None if has_order => self.fail(if loaded { NoRoute::StartClosed } else { NoRoute::NotLoaded }),
             None => self.status = AgentStatus::Idle,
         }
     }
 
     pub fn report(&self, report: Report) {
-        self.stage.report(self.walker.body, self.walker.entity, report);
+        self.context.report(self.walker.body, self.walker.entity, report);
     }
 }

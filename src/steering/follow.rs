@@ -48,7 +48,7 @@ impl Decision<'_, '_> {
     /// What its order tells it to do on a tile.
     #[inline]
     pub fn intent(&mut self, tile: IVec2) -> Intent {
-        let (stage, walker) = (self.stage, &mut *self.walker);
+        let (context, walker) = (self.context, &mut *self.walker);
         if let Some((_, course)) = &mut walker.path {
             return course.intent(&self.ground, self.at, self.contact.ahead);
         }
@@ -57,28 +57,30 @@ impl Decision<'_, '_> {
             return Intent::halt(if walker.state.goal_despawned { Next::Fail(NoRoute::GoalGone) } else { Next::Idle });
         };
         let (motion, state) = (&mut *walker.motion, &mut *walker.state);
-        let due =
-            tile != state.tile || state.version != stage.fields.version || walker.keep.is_some() || walker.is_obstacle;
+        let due = tile != state.tile
+            || state.version != context.fields.version
+            || walker.keep.is_some()
+            || walker.is_obstacle;
         // One that the game carries along a link keeps to it until it is at the far end.
         let carried = match (self.status, state.arrow) {
             (AgentStatus::AtLink(link), Some(Heading::Link(edge))) => {
-                edge.to != tile && stage.grid.link(link).is_some()
+                edge.to != tile && context.grid.link(link).is_some()
             }
             _ => false,
         };
         if (due && !carried) || state.arrow.is_none() {
-            state.version = stage.fields.version;
-            let entry = stage.fields.entry(goal, self.mover);
-            if entry.map_or_else(|| !stage.fields.is_goal(goal), |entry| entry.aim == Aim::Lost) {
+            state.version = context.fields.version;
+            let entry = context.fields.entry(goal, self.mover);
+            if entry.map_or_else(|| !context.fields.is_goal(goal), |entry| entry.aim == Aim::Lost) {
                 state.arrow = None;
                 return Intent::halt(Next::Fail(NoRoute::GoalGone));
             }
-            let extras = (walker.keep, walker.is_obstacle.then(|| stage.grid.footprint(walker.entity)).flatten());
+            let extras = (walker.keep, walker.is_obstacle.then(|| context.grid.footprint(walker.entity)).flatten());
             let missing =
-                entry.map_or(Some(tile), |entry| read_field(stage.grid, &entry.field, tile, extras, motion, state));
+                entry.map_or(Some(tile), |entry| read_field(context.grid, &entry.field, tile, extras, motion, state));
             let failure = missing.zip(entry).and_then(|(tile, entry)| entry.field.failure(tile));
             if let Some(tile) = missing.filter(|_| failure.is_none()) {
-                stage.report(walker.body, walker.entity, Report::Wants(goal, self.mover, tile));
+                context.report(walker.body, walker.entity, Report::Wants(goal, self.mover, tile));
             }
             if entry.is_none() || state.arrow.is_none() {
                 // A failure stands while the field tries again.
@@ -87,7 +89,7 @@ impl Decision<'_, '_> {
             }
         }
         state.arrow.map_or(Intent::halt(Next::Wait), |arrow| {
-            obey(arrow, motion.remaining.map(|remaining| remaining / stage.grid.mapping.tile_size()))
+            obey(arrow, motion.remaining.map(|remaining| remaining / context.grid.mapping.tile_size()))
         })
     }
 }

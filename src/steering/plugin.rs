@@ -16,7 +16,7 @@ use super::{
     planning,
     ranks::{Thinned, note_loss},
     sleep::{Sleep, is_awake, note_order, notice_changes, redecide, start_afresh},
-    step::{EditedChunks, Stage, decision_period, step},
+    step::{EditedChunks, StepContext, decision_period, step},
     stride::Slice,
     watch::Watchers,
 };
@@ -100,7 +100,7 @@ fn walk(
     let (seconds, mut reports) = (clock.delta.as_secs_f32(), Parallel::default());
     thinned.forget_old(&clock);
     with_batches(&mut walkers, |batches| {
-        let stage = Stage {
+        let context = StepContext {
             grid: &grid,
             fields: &fields,
             crowd: &crowd,
@@ -114,8 +114,8 @@ fn walk(
             reports: &reports,
             restless: default(),
         };
-        in_batches(batches, 1, |_, batches| batches.iter_mut().for_each(|batch| step(&stage, batch)));
-        sleep.end_tick(stage.restless.into_inner(), &grid, &fields);
+        in_batches(batches, 1, |_, batches| batches.iter_mut().for_each(|batch| step(&context, batch)));
+        sleep.end_tick(context.restless.into_inner(), &grid, &fields);
         crowd.sort(grid.mapping, batches);
     });
     crowd.find_contacts();

@@ -20,7 +20,7 @@ impl Decision<'_, '_> {
     /// Sets the status, and decides between going on and resting. `stride` is how far it can walk now.
     #[inline]
     pub fn judge(&mut self, Intent { next, remaining }: Intent, stride: f32) -> Next {
-        let (entity, mapping) = (self.walker.entity, &self.stage.grid.mapping);
+        let (entity, mapping) = (self.walker.entity, &self.context.grid.mapping);
         if self.walker.follow.is_none() || remaining.is_none() {
             self.walker.motion.remaining = remaining.map(|remaining| remaining * mapping.tile_size());
         }
@@ -79,7 +79,7 @@ impl Decision<'_, '_> {
         {
             course.want(Need::Fresh);
         }
-        let stands = |obstacle| self.stage.grid.footprint(obstacle).is_some();
+        let stands = |obstacle| self.context.grid.footprint(obstacle).is_some();
         let obstructed = motion.stall > stride && matches!(self.status, AgentStatus::Obstructed(wall) if stands(wall));
         if !obstructed {
             self.status = if stuck { AgentStatus::Stuck } else { AgentStatus::Moving };
@@ -88,17 +88,17 @@ impl Decision<'_, '_> {
     }
 
     fn sees_gap(&self, aim: Vec2) -> bool {
-        let (stage, body) = (self.stage, &*self.walker.body);
-        let has_turn = self.walker.path.is_none() || stage.tick.is_multiple_of(stage.period);
+        let (context, body) = (self.context, &*self.walker.body);
+        let has_turn = self.walker.path.is_none() || context.tick.is_multiple_of(context.period);
         has_turn
-            && stage.thinned.contains(body.arrival_group)
-            && stage.crowd.has_gap_before(body, (aim - self.at).normalize_or_zero())
+            && context.thinned.contains(body.arrival_group)
+            && context.crowd.has_gap_before(body, (aim - self.at).normalize_or_zero())
     }
 
     /// Whether its way leads only as near to its goal as can be.
     fn ends_short(&self) -> bool {
-        let field = self.walker.follow.and_then(|follow| self.stage.fields.entry(follow.0, self.mover));
-        let on_field = field.is_some_and(|entry| entry.field.ends_short(self.stage.grid, floor(self.at)));
+        let field = self.walker.follow.and_then(|follow| self.context.fields.entry(follow.0, self.mover));
+        let on_field = field.is_some_and(|entry| entry.field.ends_short(self.context.grid, floor(self.at)));
         on_field || self.walker.path.as_ref().is_some_and(|(_, course)| course.route.partial)
     }
 
@@ -141,7 +141,7 @@ impl Decision<'_, '_> {
         let reach = facing.signum()
             * (margin + 0.2)
             * Vec2::select(facing.abs().cmpgt(Vec2::splat(0.1)), Vec2::ONE, Vec2::ZERO);
-        let planning = self.stage.grid.ground(self.mover);
+        let planning = self.context.grid.ground(self.mover);
         let tiles = [reach.with_y(0.0), reach.with_x(0.0), reach].map(|offset| floor(self.at + offset));
         let found = tiles
             .into_iter()

@@ -67,13 +67,15 @@ impl Crowd {
         } else {
             for body in batches.iter().flat_map(|batch| &*batch.bodies).filter(|body| body.is_counted()) {
                 let tier = &mut self.tiers[Tier::number(body.radius, least.z)];
-                (tier.count, tier.radius) = (tier.count + 1, tier.radius.max(body.radius));
+                tier.count += 1;
+                tier.radius = tier.radius.max(body.radius);
             }
         }
         let mut cells = 0;
         for tier in self.tiers.iter_mut().filter(|tier| tier.count > 0) {
             tier.cells = Cells::new(2.0 * SENSE * tier.radius, Rect { min: least.xy(), max: most.xy() }, tier.count);
-            (tier.cells_before, cells) = (cells, cells + tier.cells.count);
+            tier.cells_before = cells;
+            cells += tier.cells.count;
         }
         self.starts.clear();
         self.starts.resize(cells as usize + 2, 0);

@@ -59,7 +59,7 @@ impl EditedChunks {
 }
 
 /// What all agents share.
-pub(super) struct Stage<'a> {
+pub(super) struct StepContext<'a> {
     pub grid: &'a NavGrid,
     pub fields: &'a FlowFields,
     pub crowd: &'a Crowd,
@@ -79,7 +79,7 @@ pub(super) struct Stage<'a> {
     pub restless: AtomicBool,
 }
 
-impl Stage<'_> {
+impl StepContext<'_> {
     pub fn report(&self, body: &Body, entity: Entity, report: Report) {
         self.reports.borrow_local_mut().push(((body.number, entity), report));
     }
@@ -103,19 +103,19 @@ struct Way {
 }
 
 /// Moves a batch.
-pub(super) fn step(stage: &Stage, batch: &mut Batch) {
+pub(super) fn step(context: &StepContext, batch: &mut Batch) {
     let count = batch.entities.len();
-    (0..count).step_by(BLOCK).for_each(|first| step_block(stage, batch, first..count.min(first + BLOCK)));
+    (0..count).step_by(BLOCK).for_each(|first| step_block(context, batch, first..count.min(first + BLOCK)));
     batch.measure();
 }
 
 /// One short loop after another: the processor overlaps many turns of a short loop, which it cannot
 /// do with a long one. A big crowd does not fit in its caches, so each starts to load for a later one.
-fn step_block(stage: &Stage, batch: &mut Batch, block: Range<usize>) {
-    let (ways, crowd) = (&mut [Way::default(); BLOCK][..block.len()], stage.crowd);
+fn step_block(context: &StepContext, batch: &mut Batch, block: Range<usize>) {
+    let (ways, crowd) = (&mut [Way::default(); BLOCK][..block.len()], context.crowd);
     let members = |set: u32| ones(set).map(|member| (member as usize, block.start + member as usize));
     batch.bodies[block.clone()].iter().for_each(|body| crowd.prefetch_contact(body));
-    let mut due = begin(stage, batch, block.clone(), ways);
+    let mut due = begin(context, batch, block.clone(), ways);
     members(due).for_each(|(_, number)| batch.prefetch_state(number));
 
     for (member, number) in members(!due & (u32::MAX >> (BLOCK - block.len()))) {
@@ -124,27 +124,27 @@ fn step_block(stage: &Stage, batch: &mut Batch, block: Range<usize>) {
         if plan.active & contact.meets_group {
             due |= 1 << member;
         } else {
-            way.end = stride(plan, &mut batch.motions[number], way.start, contact, stage.slice);
+            way.end = stride(plan, &mut batch.motions[number], way.start, contact, context.slice);
         }
     }
     for (member, number) in members(due) {
         batch.prefetch_motion(number + BLOCK);
-        decide_and_stride(stage, batch, number, &mut ways[member]);
+        decide_and_stride(context, batch, number, &mut ways[member]);
     }
-    finish(stage, batch, block, ways);
+    finish(context, batch, block, ways);
 }
 
 /// Finds where the agents stand, and returns those that need more than one stride on their plan.
 #[inline(always)]
-fn begin(stage: &Stage, batch: &mut Batch, block: Range<usize>, ways: &mut [Way]) -> u32 {
-    let (mapping, slice, mut due) = (stage.grid.mapping, stage.slice, 0);
-    let (last_run, this_run) = (stage.change_ticks.last_run(), stage.change_ticks.this_run());
+fn begin(context: &StepContext, batch: &mut Batch, block: Range<usize>, ways: &mut [Way]) -> u32 {
+    let (mapping, slice, mut due) = (context.grid.mapping, context.slice, 0);
+    let (last_run, this_run) = (context.change_ticks.last_run(), context.change_ticks.this_run());
     let (transforms, motions, plans) =
         (&batch.transforms[block.clone()], &batch.motions[block.clone()], &mut batch.plans[block.clone()]);
     let states = if batch.have_parents { &batch.states[block.clone()] } else { &[] };
     for (number, changed) in batch.agents_changed[block.clone()].iter().enumerate() {
         let plan = &mut plans[number];
-        if changed.is_newer_than(last_run, this_run) || !plan.steady || stage.remapped {
+        if changed.is_newer_than(last_run, this_run) || !plan.steady || context.remapped {
             plan.adopt(&batch.agents[block.start + number], &mapping);
         }
         let mut translation = transforms[number].translation;
@@ -154,32 +154,33 @@ fn begin(stage: &Stage, batch: &mut Batch, block: Range<usize>, ways: &mut [Way]
         let start = mapping.to_tiles(plan.stance(), mapping.position(translation));
         ways[number].start = start;
         let is_fast = (plan.max_speed * slice.seconds > MAX_MOVE) | (motions[number].knock != Vec2::ZERO);
-        due |= u32::from(is_outdated(stage, plan, start) | is_fast) << number;
+        due |= u32::from(is_outdated(context, plan, start) | is_fast) << number;
     }
     due
 }
 
 #[inline(always)]
-fn is_outdated(stage: &Stage, plan: &Plan, at: Vec2) -> bool {
-    !plan.holds(at) | (stage.tick.wrapping_sub(plan.expires) as i32 >= 0) | stage.edited.may_concern(plan)
+fn is_outdated(context: &StepContext, plan: &Plan, at: Vec2) -> bool {
+    !plan.holds(at) | (context.tick.wrapping_sub(plan.expires) as i32 >= 0) | context.edited.may_concern(plan)
 }
 
 /// Takes one agent through the tick, in as many parts as its speed calls for.
 #[inline(never)]
-fn decide_and_stride(stage: &Stage, batch: &mut Batch, number: usize, way: &mut Way) {
-    let (mut walker, mut slice, mut parts) = (batch.walker(number), stage.slice, 1);
-    let (mut contact, status) = (*stage.crowd.contact(walker.body), *walker.status);
-    let mut due = is_outdated(stage, walker.plan, way.start) | (walker.plan.active & contact.meets_group);
+fn decide_and_stride(context: &StepContext, batch: &mut Batch, number: usize, way: &mut Way) {
+    let (mut walker, mut slice, mut parts) = (batch.walker(number), context.slice, 1);
+    let (mut contact, status) = (*context.crowd.contact(walker.body), *walker.status);
+    let mut due = is_outdated(context, walker.plan, way.start) | (walker.plan.active & contact.meets_group);
     let knock = slice.mapping.vector_to_tiles(walker.motion.knock).abs().element_sum();
     let travel = (walker.plan.max_speed + knock) * slice.seconds;
     if travel > MAX_MOVE {
         parts = (travel / MAX_MOVE + 1.0).min(MAX_PARTS) as u32;
-        (slice.seconds, contact.push) = (slice.seconds / parts as f32, contact.push / parts as f32);
+        slice.seconds /= parts as f32;
+        contact.push /= parts as f32;
     }
     way.end = way.start;
     for _ in 0..parts {
         due |= !walker.plan.holds(way.end);
-        match if due { decide(stage, &mut walker, way.end, contact, slice) } else { Outcome::Planned } {
+        match if due { decide(context, &mut walker, way.end, contact, slice) } else { Outcome::Planned } {
             Outcome::Planned => way.end = stride(walker.plan, walker.motion, way.end, &contact, slice),
             Outcome::WalkedOut(to) => way.end = to,
             Outcome::Teleported(to) => (way.end, way.jumped) = (to, way.jumped + to - way.end),
@@ -191,14 +192,14 @@ fn decide_and_stride(stage: &Stage, batch: &mut Batch, number: usize, way: &mut 
         due = false;
     }
     if *walker.status != status {
-        batch.statuses_changed[number] = stage.change_ticks.this_run();
+        batch.statuses_changed[number] = context.change_ticks.this_run();
     }
 }
 
 /// Tells the game and the crowd how the agents have moved.
 #[inline(always)]
-fn finish(stage: &Stage, batch: &mut Batch, block: Range<usize>, ways: &[Way]) {
-    let (mapping, now, mut restless) = (stage.grid.mapping, stage.change_ticks.this_run(), false);
+fn finish(context: &StepContext, batch: &mut Batch, block: Range<usize>, ways: &[Way]) {
+    let (mapping, now, mut restless) = (context.grid.mapping, context.change_ticks.this_run(), false);
     let (transforms, changed) = (&mut batch.transforms[block.clone()], &mut batch.transforms_changed[block.clone()]);
     let (plans, motions, bodies) =
         (&batch.plans[block.clone()], &mut batch.motions[block.clone()], &mut batch.bodies[block.clone()]);
@@ -216,7 +217,7 @@ fn finish(stage: &Stage, batch: &mut Batch, block: Range<usize>, ways: &[Way]) {
             continue;
         }
         let walked = end - jumped - start;
-        motion.velocity = mapping.vector_to_world(walked) / stage.slice.seconds;
+        motion.velocity = mapping.vector_to_world(walked) / context.slice.seconds;
         // Until it next reads its field, what remains follows from its own progress.
         if let Some(remaining) = &mut motion.remaining {
             *remaining -= walked.dot(plan.facing) * mapping.tile_size() * f32::from(plan.reckoning);
@@ -233,6 +234,6 @@ fn finish(stage: &Stage, batch: &mut Batch, block: Range<usize>, ways: &[Way]) {
         }
     }
     if restless {
-        stage.stay_awake();
+        context.stay_awake();
     }
 }

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// A number for each tile along one edge of a chunk.
-pub(super) type Edge = [u32; SIDE];
+pub(super) type EdgeTiles = [u32; SIDE];
 
 /// Where in a page the tiles lie of the edge that faces `side`.
 #[inline(always)]
@@ -26,7 +26,7 @@ pub(super) fn edge_cells(side: Dir) -> impl Iterator<Item = usize> {
 }
 
 #[inline(always)]
-pub(super) fn edge(page: &Page, side: Dir) -> Edge {
+pub(super) fn edge(page: &Page, side: Dir) -> EdgeTiles {
     let mut edge = [0; SIDE];
     if side.is_horizontal() {
         edge.iter_mut().zip(edge_cells(side)).for_each(|(distance, at)| *distance = page[at]);
@@ -44,7 +44,7 @@ pub(super) fn offers<S: Simd>(
     side: Dir,
     (beyond, page): (ChunkCosts, &Page),
     solving: Solving,
-) -> Edge {
+) -> EdgeTiles {
     let forward = solving.direction == Direction::Forward;
     let (entered, entered_side) = if forward { (own, side) } else { (beyond, side.opposite()) };
     let mut costs = [entered.board.uniform_cost().unwrap_or_default(); SIDE];
@@ -78,7 +78,7 @@ pub(super) fn offers<S: Simd>(
 
 /// The lanes in which `new` is lower than `old` by more than `margin`, and the least of `new` among them.
 #[inline(always)]
-pub(super) fn gains<S: Simd>(simd: S, old: &Edge, new: &Edge, margin: u32) -> (u32, u32) {
+pub(super) fn gains<S: Simd>(simd: S, old: &EdgeTiles, new: &EdgeTiles, margin: u32) -> (u32, u32) {
     let (mut lanes, mut least) = (0, u32x8::splat(simd, FAR));
     for at in (0..SIDE).step_by(LANES) {
         let new = u32x8::from_slice(simd, &new[at..at + LANES]);

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::{
     BLANK, ChunkCosts, Direction, FAR, IntegrationField, Page, Scale,
-    border::{Edge, corner_tile, edge, edge_cells, gains, offers},
+    border::{EdgeTiles, corner_tile, edge, edge_cells, gains, offers},
     kernel::{Kernel, Solving},
 };
 use crate::{
@@ -61,7 +61,7 @@ pub(crate) struct Wavefront {
 /// What a chunk is offered.
 #[derive(Default)]
 struct Inflow {
-    edges: SmallVec<[(Dir, Edge); 4]>,
+    edges: SmallVec<[(Dir, EdgeTiles); 4]>,
     tiles: SmallVec<[(IVec2, u32); 4]>,
 }
 
@@ -248,7 +248,7 @@ impl Wavefront {
         simd: S,
         ground: &Ground,
         (slot, chunk, costs): (Slot, IVec2, ChunkCosts),
-        before: &[Edge; 4],
+        before: &[EdgeTiles; 4],
         priority: impl Fn(IRect, u32) -> Option<u32>,
     ) {
         let (page, origin) = (self.field.page(chunk), tiles_of(chunk).min);

@@ -103,11 +103,11 @@ fn follow_tilemaps(
 }
 
 type Tile = (Entity, &'static TilemapId, &'static TilePos, Option<&'static TileTextureIndex>, Option<&'static NavTile>);
-type Touched = Or<(Changed<TilemapId>, Changed<TilePos>, Changed<TileTextureIndex>, Changed<NavTile>)>;
+type ChangedTile = Or<(Changed<TilemapId>, Changed<TilePos>, Changed<TileTextureIndex>, Changed<NavTile>)>;
 
 fn follow_tiles(
     (mut grid, mut layers, mut stacks): (ResMut<NavGrid>, ResMut<Tilemaps>, ResMut<Stacks>),
-    (tiles, touched): (Query<Tile>, Query<Tile, Touched>),
+    (tiles, touched): (Query<Tile>, Query<Tile, ChangedTile>),
     tilesets: Res<TiledTilesets>,
 ) {
     let Tilemaps { current, changed, stripped, grid: written } = &mut *layers;

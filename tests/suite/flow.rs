@@ -37,7 +37,7 @@ fn agents_across_a_river_are_told_so_cheaply_and_cross_when_they_can() {
     let agents: Vec<_> = (0..100).map(|n| game.spawn((on_tile(n * 4, n * 10), FollowFlow(goal)))).collect();
     game.run(5);
     assert!(agents.iter().all(|agent| game.status(*agent) == AgentStatus::Unreachable(NoRoute::Unreachable)));
-    assert_eq!(fields(&game).memory(), 0);
+    assert_eq!(fields(&game).get(goal).unwrap().chunks().count(), 0);
     game.grid_mut().set(ivec2(500, 700), Terrain::LAND);
     game.run_until(60, |game| agents.iter().all(|agent| game.status(*agent) == AgentStatus::Moving));
 }

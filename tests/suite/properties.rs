@@ -24,7 +24,7 @@ const METHODS: [Method; 7] = [
 ];
 
 /// The most that a guided route may cost, as a multiple of the optimum.
-const WORST_GUIDED: f64 = 2.0;
+const WORST_GUIDED: f64 = 1.15;
 
 /// Runs a check on many worlds, several times each with edits between.
 fn on_changing_worlds(worlds: u64, mut check: impl FnMut(&mut Model, &mut NavGrid, &mut ChunkComponents)) {

@@ -149,6 +149,8 @@ fn requests_finish_under_constant_building() {
 fn requests_to_one_goal_share_their_abstract_search() {
     let (mut grid, from, to) = (plain(2048, 2048), ivec2(700, 1000), ivec2(1400, 900));
     grid.fill(IRect::new(900, 200, 1200, 1900), Terrain::WATER);
+    // Among trees a direct search is of no use, and each request needs the hierarchy.
+    grid.fill_blocked_with(IRect::new(0, 0, 2047, 2047), |tile| tile % 5 == IVec2::ONE);
     let starts = Search::default().range(&grid, RouteQuery::new(from, to), 40.0);
     let mut game = Game::new(grid);
     game.settings().search_budget = u64::MAX;

@@ -5,7 +5,7 @@ use bevy_northstar::nav::Nav;
 use bevy_stampede::prelude::*;
 
 use crate::{
-    measure::{header, in_child, least, mean, timed},
+    measure::{header, in_child, least, mean, resident, timed},
     routes::northstar,
     worlds::{STEPS, World, dice},
 };
@@ -57,7 +57,6 @@ fn split(strip: i32) -> f64 {
 
 /// The growth of the process, in bytes a tile, for a 4096² world with all that searches need.
 pub fn memory() -> Vec<f64> {
-    let resident = || memory_stats::memory_stats().map_or(f64::NAN, |stats| stats.physical_mem as f64);
     let (before, mut grid, mut components) = (resident(), NavGrid::default(), ChunkComponents::default());
     bevy_stampede::maps::Lakes::new(2).generate(&mut grid, IRect::new(0, 0, 4095, 4095));
     components.prepare(&grid, Mover::default());

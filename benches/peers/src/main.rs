@@ -4,6 +4,9 @@ mod crowds;
 mod edits;
 mod features;
 mod fields;
+#[path = "../../../tests/suite/game_worlds.rs"]
+mod game_worlds;
+mod games;
 mod influence;
 mod measure;
 mod requests;
@@ -31,8 +34,8 @@ struct Args {
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Part {
+    Games,
     Routes,
-    Weighted,
     Scaling,
     Edits,
     Fields,
@@ -48,6 +51,7 @@ fn run(args: &Args) -> Result<(), MapError> {
         let figures = match what.as_str() {
             "memory" => edits::memory(),
             "crowd" => crowds::packed(100_000),
+            game if let Some(Ok(number)) = game.strip_prefix("game").map(str::parse) => games::memory(number),
             _ => requests::thousand(),
         };
         println!("{}", figures.iter().map(f64::to_string).collect::<Vec<_>>().join(" "));
@@ -60,7 +64,7 @@ fn run(args: &Args) -> Result<(), MapError> {
         println!("\n## {part:?}\n");
         match part {
             Part::Routes => routes::compare(&worlds),
-            Part::Weighted => routes::weighted(),
+            Part::Games => games::compare(),
             Part::Scaling => routes::scaling(),
             Part::Edits => edits::compare(),
             Part::Fields => fields::compare(&worlds),

@@ -48,6 +48,11 @@ pub fn percentile(values: &mut [f64], percent: usize) -> f64 {
     values[(values.len() - 1) * percent / 100]
 }
 
+/// The bytes that the process holds.
+pub fn resident() -> f64 {
+    memory_stats::memory_stats().map_or(f64::NAN, |stats| stats.physical_mem as f64)
+}
+
 pub fn set_threads(threads: usize) {
     ComputeTaskPool::get_or_init(|| TaskPoolBuilder::new().num_threads(threads).build());
 }

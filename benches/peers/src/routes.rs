@@ -33,22 +33,18 @@ pub fn northstar(world: &World, chunk_size: u32) -> Grid<OrdinalNeighborhood> {
     grid
 }
 
-/// Plain A*, as a user of the `pathfinding` crate would write it. `cost` is in halves.
-fn a_star(world: &World, [start, goal]: [IVec2; 2], cost: impl Fn(Terrain) -> u32, cheapest: u32) -> Option<f64> {
-    let cost = &cost;
+/// Plain A*, as a user of the `pathfinding` crate would write it.
+fn a_star(world: &World, [start, goal]: [IVec2; 2]) -> Option<f64> {
     let successors = |&tile: &IVec2| {
         let allowed = move |step: &IVec2| {
             [*step, step.with_x(0), step.with_y(0)].iter().all(|offset| world.is_open(tile + offset))
         };
-        STEPS.into_iter().filter(allowed).map(move |step| {
-            (tile + step, cost(world.terrain(tile + step)) * if step.x * step.y == 0 { 408 } else { 577 })
-        })
+        STEPS.into_iter().filter(allowed).map(move |step| (tile + step, if step.x * step.y == 0 { 408 } else { 577 }))
     };
-    let octile = |tile: &IVec2| {
-        (408 * (goal - tile).abs().max_element() + 169 * (goal - tile).abs().min_element()) as u32 * cheapest
-    };
+    let octile =
+        |tile: &IVec2| (408 * (goal - tile).abs().max_element() + 169 * (goal - tile).abs().min_element()) as u32;
     pathfinding::prelude::astar(&start, successors, octile, |tile| *tile == goal)
-        .map(|(_, cost)| f64::from(cost) / 816.0)
+        .map(|(_, cost)| f64::from(cost) / 408.0)
 }
 
 /// The mean time of a query, and each route's cost.
@@ -82,7 +78,7 @@ pub fn compare(worlds: &[World]) {
             ours(&grid, &queries, |query| query.with_method(Method::EXACT)),
             ours(&grid, &queries, RouteQuery::any_angle),
         );
-        let plain = each(&queries, 1, |ends| a_star(world, *ends, |_| 2, 2));
+        let plain = each(&queries, 1, |ends| a_star(world, *ends));
         let peer = [16, 32].into_iter().filter(|_| world.size.element_product() <= NORTHSTAR_TILES).map(|chunk_size| {
             let grid = northstar(world, chunk_size);
             let length = |start: IVec2, path: &[UVec3]| {
@@ -116,42 +112,6 @@ pub fn compare(worlds: &[World]) {
         );
     }
     println!("\nAgainst bevy_northstar, geometric mean: {:.0}×", geometric_mean(&ratios));
-}
-
-/// Swamps that cost 4, roads that cost 0.5, and lakes.
-pub fn weighted_world() -> (World, NavGrid) {
-    let mut lakes = Lakes::new(2);
-    lakes.swamps_and_roads = true;
-    let world = World::generated("swamps", 2048, &lakes);
-    let mut grid = world.grid();
-    grid.set_profile(
-        ProfileId::DEFAULT,
-        Profile::default()
-            .with_cost(Lakes::SWAMP, 4.0)
-            .and_then(|profile| profile.with_cost(Lakes::ROAD, 0.5))
-            .unwrap(),
-    );
-    (world, grid)
-}
-
-pub fn weighted() {
-    let (world, grid) = weighted_world();
-    let queries = world.queries(&grid, 40);
-    let halves = |terrain| match terrain {
-        Lakes::SWAMP => 8,
-        Lakes::ROAD => 1,
-        _ => 2,
-    };
-    let (guided, plain) =
-        (ours(&grid, &queries, |query| query), each(&queries, 1, |ends| a_star(&world, *ends, halves, 1)));
-    header("Map | Default | `pathfinding` | Ratio");
-    println!(
-        "| {} | {} | {} | {:.0}× |",
-        world.name,
-        cell(&guided, &plain.1),
-        cell(&plain, &plain.1),
-        plain.0 / guided.0
-    );
 }
 
 /// Queries of the same lengths in worlds of different sizes.

@@ -45,7 +45,8 @@ impl Landscape {
     /// Endless land with forests, and a lake of these radii round the origin.
     pub fn lakes(&self, home_lake: Option<Vec2>) -> Lakes {
         let mut lakes = Lakes::new(self.seed);
-        (lakes.forests, lakes.home_lake) = (true, home_lake);
+        lakes.forests = true;
+        lakes.home_lake = home_lake;
         lakes
     }
 

@@ -136,8 +136,12 @@ fn collect(
             return;
         }
         let cell = ((at - seen.min) / (1.5 * lens.scale)).as_usizevec2();
-        if figure.shape == Shape::Biter && std::mem::replace(&mut taken[cell.y * cells.x + cell.x], true) {
-            return;
+        if figure.shape == Shape::Biter {
+            let taken = &mut taken[cell.y * cells.x + cell.x];
+            if *taken {
+                return;
+            }
+            *taken = true;
         }
         if let Some(heading) = motion.map(AgentMotion::velocity).filter(|velocity| velocity.length_squared() > 1.0) {
             figure.facing = figure.facing.lerp(heading.normalize(), turn);

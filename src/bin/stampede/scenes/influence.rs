@@ -49,7 +49,7 @@ pub fn plugin(app: &mut App) {
 
 fn setup(mut stage: Stage) {
     stage.grid.fill(FIELD, Terrain::LAND);
-    let source = |might: f32| (Might(might), InfluenceSource { range: 30.0, ..InfluenceSource::new(might) });
+    let source = |might: f32| (Might(might), InfluenceSource::new(might));
     for number in -3..=3 {
         let figure = Figure { facing: -Vec2::X, ..Figure::new(Shape::Gun, Tint::Orange, 2.4, 8.0) };
         stage.commands.spawn((source(-70.0), figure, Obstacle::square(3), at(vec2(10.5, number as f32 * 9.0 + 4.5))));
@@ -117,9 +117,10 @@ fn apply_mood(
         [(Falloff::InverseSquare { softening }, 1.0), (Falloff::Inverse { softening }, 0.08), (Falloff::Range, 0.012)]
             [mood.falloff];
     maps.get_mut(default()).set_falloff(falloff);
+    let range = if falloff == Falloff::Range { 30.0 } else { InfluenceSource::default().range };
     for (mut source, might) in &mut sources {
         let strength = might.0 * scale;
-        source.set_if_neq(InfluenceSource { strength, ..*source });
+        source.set_if_neq(InfluenceSource { strength, range, ..*source });
     }
     for mut order in timid.iter_mut().filter(|order| order.caution != Some(caution(&mood))) {
         order.caution = Some(caution(&mood));

@@ -157,7 +157,8 @@ fn run(
                 _ = search.find(&grid, &components, query.clone());
                 began.elapsed().as_secs_f64() * 1e6
             };
-            (runner.micros, runner.outcome) = ((0..2).map(timed).fold(f64::INFINITY, f64::min), None);
+            runner.micros = (0..2).map(timed).fold(f64::INFINITY, f64::min);
+            runner.outcome = None;
             search.start(query);
             commands.entity(entity).remove::<Path>();
         }

@@ -106,7 +106,8 @@ fn run(
     let wanted = Some((query.clone(), grid.revision()));
     lesson.rested = lesson.rested.map(|rested| rested + time.delta_secs());
     if lesson.shown != wanted || lesson.rested > Some(REST_SECONDS) {
-        (lesson.shown, lesson.rested) = (wanted, None);
+        lesson.shown = wanted;
+        lesson.rested = None;
         search.start(query.clone());
         commands.entity(entity).remove::<Path>();
     }

@@ -127,7 +127,8 @@ fn fire(
     figure.facing = (target - gun.translation.xy()).normalize_or(Vec2::X);
     let attackers = if siege.shots % 3 == 1 { siege.big_attack } else { RAID };
     commands.spawn((Shell { target, attackers }, Figure::new(Shape::Flash, Tint::Yellow, 0.8, 4.0), *gun));
-    (siege.shots, siege.reload) = (siege.shots + 1, RELOAD_SECONDS);
+    siege.shots += 1;
+    siege.reload = RELOAD_SECONDS;
 }
 
 fn blast(position: Vec2, radius: f32) -> impl Bundle {
