@@ -19,7 +19,7 @@ use crate::{
 pub enum Stride {
     /// One tile at a time.
     Steps,
-    /// From corner to corner, across ground of one cost.
+    /// From corner to corner across ground of one cost, and by sweeps of whole chunks across the rest.
     #[default]
     Jumps,
 }
@@ -32,7 +32,7 @@ pub enum Heuristic {
     None,
     /// The way over open ground, times a weight. Optimal up to weight 1; greedier above.
     StraightLine(f32),
-    /// The way through the abstract graph, which knows about lakes. Routes that cost up to 32 are
+    /// The way through the hierarchy, which knows lakes, walls, costs and danger. Routes that cost up to 32 are
     /// optimal, and longer ones nearly so.
     #[default]
     Abstract,

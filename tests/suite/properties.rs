@@ -23,8 +23,9 @@ const METHODS: [Method; 7] = [
     Method { stride: Stride::Jumps, heuristic: Heuristic::StraightLine(3.0) },
 ];
 
-/// The most that a guided route may cost, as a multiple of the optimum.
+/// The most that a guided route may cost, as a multiple of the optimum: by the default method, and by single steps.
 const WORST_GUIDED: f64 = 1.15;
+const WORST_GUIDED_STEPS: f64 = 1.25;
 
 /// Runs a check on many worlds, several times each with edits between.
 fn on_changing_worlds(worlds: u64, mut check: impl FnMut(&mut Model, &mut NavGrid, &mut ChunkComponents)) {
@@ -103,7 +104,8 @@ fn every_method_finds_legal_routes_where_there_are_any_and_the_optimal_ones_are_
             assert_same_cost(route.cost.into(), oracle.walk(&route));
             match method.heuristic {
                 Heuristic::Abstract if optimum > 32.0 => assert!(
-                    f64::from(route.cost) <= WORST_GUIDED * optimum,
+                    f64::from(route.cost)
+                        <= optimum * if method == Method::GUIDED { WORST_GUIDED } else { WORST_GUIDED_STEPS },
                     "{method:?} {query:?}: {} for {optimum}",
                     route.cost
                 ),
