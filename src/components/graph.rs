@@ -132,7 +132,7 @@ impl Graph {
             self.relabelled = chunks;
             for change in grid.changes_since(self.revision).into_iter().flatten() {
                 if sight == Sight::Lasting && change.lasting {
-                    self.clusters.forget(&ground, change.area);
+                    self.clusters.suspect(&ground, change.area);
                 }
             }
         }

@@ -88,6 +88,11 @@ impl Board {
         }
     }
 
+    /// Whether the same tiles are open at the same costs, in the halo too.
+    pub fn has_same_tiles(&self, other: &Self) -> bool {
+        self.rows == other.rows && self.costs == other.costs
+    }
+
     pub fn open(&self) -> Bits {
         Bits(std::array::from_fn(|y| self.row(y as i32)))
     }

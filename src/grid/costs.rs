@@ -12,13 +12,14 @@ use super::{
 use crate::rules::Dirs;
 
 /// For each tile of a chunk and its halo.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(super) enum Costs {
     Uniform(f32),
     Varied(Arc<Palette>),
 }
 
 /// The distinct costs, and for each tile the place of its own among them: half the memory of a cost a tile.
+#[derive(PartialEq)]
 pub(super) struct Palette {
     pub costs: Vec<f32>,
     pub places: [[u16; HALOED]; HALOED],

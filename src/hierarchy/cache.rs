@@ -22,29 +22,51 @@ use crate::{
 /// Under how many dangers a cluster is kept. More would serve more sides and degrees of caution at once, in more memory.
 const DANGERS: usize = 4;
 
+/// A cluster under one danger.
+struct Version {
+    /// Of the danger that bears on it, or zero. A source that changes leaves it alone where that does not reach.
+    fingerprint: u64,
+    cluster: Arc<Cluster>,
+    /// Whether there has been an edit near it. Mostly that has left its board and its portals as they
+    /// were, as a gate does that opens and shuts, and then its costs still hold.
+    suspect: bool,
+}
+
 /// The versions of one cluster.
 #[derive(Default)]
 struct Versions {
+    /// The one without danger, unless that is suspect. It is read without a lock.
     safe: OnceLock<Arc<Cluster>>,
-    /// By the fingerprint of the danger that bears on it, the last used first. A source that changes
-    /// leaves the fingerprints alone where it does not reach.
-    feared: Mutex<Vec<(u64, Arc<Cluster>)>>,
+    /// The last used first.
+    others: Mutex<Vec<Version>>,
 }
 
 impl Versions {
+    #[inline]
     fn get(&self, fingerprint: u64, make: impl FnOnce() -> Arc<Cluster>) -> Arc<Cluster> {
+        let others = || self.others.lock().unwrap_or_else(PoisonError::into_inner);
         if fingerprint == 0 {
-            return self.safe.get_or_init(make).clone();
+            return self.safe.get_or_init(|| take_or_make(&mut others(), fingerprint, make)).clone();
         }
-        let mut feared = self.feared.lock().unwrap_or_else(PoisonError::into_inner);
-        match feared.iter().position(|(other, _)| *other == fingerprint) {
-            Some(at) => feared[..=at].rotate_right(1),
-            None => {
-                feared.truncate(DANGERS - 1);
-                feared.insert(0, (fingerprint, make()));
-            }
-        }
-        feared[0].1.clone()
+        let mut others = others();
+        let cluster = take_or_make(&mut others, fingerprint, make);
+        others.truncate(DANGERS - 1);
+        others.insert(0, Version { fingerprint, cluster: cluster.clone(), suspect: false });
+        cluster
+    }
+
+    fn suspect(&mut self) {
+        let others = self.others.get_mut().unwrap_or_else(PoisonError::into_inner);
+        others.extend(self.safe.take().map(|cluster| Version { fingerprint: 0, cluster, suspect: true }));
+        others.iter_mut().for_each(|version| version.suspect = true);
+    }
+}
+
+fn take_or_make(versions: &mut Vec<Version>, fingerprint: u64, make: impl FnOnce() -> Arc<Cluster>) -> Arc<Cluster> {
+    match versions.iter().position(|version| version.fingerprint == fingerprint).map(|at| versions.remove(at)) {
+        Some(Version { cluster, suspect: false, .. }) => cluster,
+        Some(Version { cluster, .. }) => Some(make()).filter(|new| !new.has_same_costs(&cluster)).unwrap_or(cluster),
+        None => make(),
     }
 }
 
@@ -59,15 +81,15 @@ pub(crate) struct Clusters {
 }
 
 impl Clusters {
-    /// Drops the clusters that a lasting edit of `area` bears on.
-    pub fn forget(&mut self, ground: &Ground, area: IRect) {
+    /// Has the clusters that a lasting edit of `area` bears on checked before their next use.
+    pub fn suspect(&mut self, ground: &Ground, area: IRect) {
         self.chunks.resize_with(ground.slot_count(), Versions::default);
         let reach = ground.mover().reach() + STRIP;
         for chunk in points(chunks_over(grown(area, reach, reach))) {
             let (slot, group) = (ground.slot(chunk), ClusterId::group_at(chunk * CHUNK_SIZE));
-            self.forget_slot(slot);
+            self.chunks[slot.index()].suspect();
             if ground.is_loaded(slot) || group.chunks().any(|chunk| ground.is_loaded(ground.slot(chunk))) {
-                self.groups.insert(group, Versions::default());
+                self.groups.entry(group).or_default().suspect();
             } else {
                 self.groups.remove(&group);
             }

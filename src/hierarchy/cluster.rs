@@ -139,6 +139,18 @@ impl Cluster {
         Self { portals: portals.into(), inside: Inside::Group(chunks) }
     }
 
+    /// Whether it has the same portals as another, and the same ground between them.
+    pub fn has_same_costs(&self, other: &Self) -> bool {
+        let place = |portal: &Portal| (portal.at, portal.beyond, portal.cost);
+        let address = |cluster: &Option<Arc<Self>>| cluster.as_ref().map(Arc::as_ptr);
+        self.portals.iter().map(place).eq(other.portals.iter().map(place))
+            && match (&self.inside, &other.inside) {
+                (Inside::Chunk(own), Inside::Chunk(other)) => own.has_same_tiles(other),
+                (Inside::Group(own), Inside::Group(other)) => own.iter().map(address).eq(other.iter().map(address)),
+                _ => false,
+            }
+    }
+
     /// A cost for each portal, from its tile relative to the cluster.
     pub fn lanes(&self, cost: impl Fn(IVec2) -> f32) -> impl Iterator<Item = Lanes> {
         self.portals.chunks(LANES).map(move |portals| {

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// How deep into a chunk a lane may go to get to a portal. Deeper gives fewer portals in clutter,
-/// and has an edit drop more clusters.
+/// and has an edit bear on more clusters.
 pub(super) const STRIP: i32 = 8;
 /// Ground this many times as dear as a lane parts it from the others, as a wall would. Lower gives
 /// more portals, and truer costs.

@@ -5,6 +5,7 @@ use std::{fs, path::PathBuf, time::Duration};
 use bevy::{
     image::{CompressedImageFormats, ImageLoader},
     prelude::*,
+    render::RenderApp,
 };
 use bevy_ecs_tiled::prelude::*;
 use bevy_stampede::prelude::*;
@@ -44,6 +45,8 @@ fn load(name: &str, text: &str, anchor: TilemapAnchor) -> Vec<(IVec2, Terrain)> 
     fs::copy(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/island.png"), folder.join("tile.png")).unwrap();
 
     let mut app = App::new();
+    // The tilemap's plugin insists on a render app, though nothing here is drawn.
+    app.insert_sub_app(RenderApp, SubApp::new());
     app.add_plugins((AssetPlugin { file_path: folder.display().to_string(), ..default() }, ImagePlugin::default()))
         .init_asset::<Shader>()
         .init_asset::<TextureAtlasLayout>()
@@ -58,6 +61,7 @@ fn load(name: &str, text: &str, anchor: TilemapAnchor) -> Vec<(IVec2, Terrain)> 
                 }
             },
         );
+    app.remove_sub_app(RenderApp);
     let mut game = Game::in_app(app, default(), default(), default());
     let asset = game.world().resource::<AssetServer>().load("map.tmx");
     game.spawn((TiledMap(asset), anchor, NavTilemap::all(Terrain::LAND)));
