@@ -62,7 +62,7 @@ impl Run {
 
     #[inline]
     fn is_overdue(&self, level: f32, budget: &Budget) -> bool {
-        self.limit.is_some_and(|limit| limit.is_passed(self.work + budget.spent(), level, self.tiles.headway()))
+        self.limit.is_some_and(|limit| limit.is_passed(self.work + budget.spent(), level, &self.tiles))
     }
 
     fn launch_tiles(&mut self, query: &RouteQuery, ground: &Ground, method: Method) {
@@ -147,9 +147,7 @@ impl Run {
                     break;
                 }
                 Progress::Going if self.tiles.is_full() => return Some(self.give_up(query, ground, budget)),
-                Progress::Going
-                    if is_better_swept(query, self.tiles.method, self.tiles.expanded, self.tiles.clutter) =>
-                {
+                Progress::Going if is_better_swept(query, &self.tiles) => {
                     self.launch_exact_sweeps(&ground);
                     break;
                 }

@@ -12,7 +12,6 @@ use crate::grid::{
     coords::{bounded_point, chunk_of},
     walk,
 };
-use crate::rules::Dir;
 
 /// Why there is no route.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Reflect, thiserror::Error)]
@@ -170,14 +169,15 @@ impl Stop {
     }
 }
 
-/// Adds a step from the last stop, which is on `from`. It lengthens the last leg if that goes the same way.
+/// Adds so many steps from the last stop, which is on `from`. They lengthen the last leg if that goes the same way.
 #[inline]
-pub(super) fn push_step(stops: &mut Vec<Stop>, from: IVec2, dir: Dir, cost: f64) {
+pub(super) fn push_steps(stops: &mut Vec<Stop>, from: IVec2, step: IVec2, count: i32, cost: f64) {
+    let tile = from + step * count;
     match &mut stops[..] {
-        [.., before, last] if last.leg == Leg::Walk && (from - before.tile).signum() == dir.offset() => {
-            last.tile += dir.offset();
+        [.., before, last] if last.leg == Leg::Walk && (from - before.tile).signum() == step => {
+            last.tile = tile;
             last.cost += cost;
         }
-        _ => stops.push(Stop { tile: from + dir.offset(), leg: Leg::Walk, cost }),
+        _ => stops.push(Stop { tile, leg: Leg::Walk, cost }),
     }
 }

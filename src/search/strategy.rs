@@ -2,7 +2,7 @@
 
 use bevy::math::prelude::*;
 
-use super::{Heuristic, Method, RouteQuery, Stride};
+use super::{Heuristic, Method, RouteQuery, Stride, tiles::TileSearch};
 use crate::{grid::Ground, hierarchy::Waypoint};
 
 /// Routes that cost up to this are optimal under the abstract heuristic too.
@@ -23,8 +23,10 @@ const DIRECT_WEIGHT: f32 = 1.06;
 const JUMP_WORK_A_WAYPOINT: u64 = 50;
 /// Above this [clutter](crate::grid::Board::clutter), sweeping a chunk is quicker than jumping through it.
 const CLUTTERED: u64 = 40;
-/// An exact search by jumps judges the clutter after so many nodes.
-const CLUTTER_SAMPLE: u32 = 256;
+/// Jumps judge the clutter that they meet after so many nodes: in an exact search, and in one that
+/// has a [`Limit`]. Sooner would give up for a single copse.
+const EXACT_CLUTTER_SAMPLE: u32 = 256;
+const LIMITED_CLUTTER_SAMPLE: u32 = 40;
 /// Groups of chunks serve routes from this length on, in tiles: on [simple](Sample::is_simple)
 /// ground, and on any. For shorter ones they would save less than it costs to work them out.
 const SIMPLE_GROUPS_FROM: f32 = 300.0;
@@ -53,7 +55,7 @@ pub(super) enum Strategy {
 #[derive(Clone, Copy)]
 pub(super) struct Limit {
     work: u64,
-    /// More for each unit of [headway](super::tiles::TileSearch::headway).
+    /// More for each unit of [headway](TileSearch::headway).
     reward: f32,
 }
 
@@ -69,8 +71,9 @@ impl Limit {
 
     /// `level` is the priority that the search has got to.
     #[inline]
-    pub fn is_passed(self, work: u64, level: f32, headway: f32) -> bool {
-        work > self.work && (work - self.work) as f32 > self.reward * headway && level > SHORT
+    pub fn is_passed(self, work: u64, level: f32, tiles: &TileSearch) -> bool {
+        let overspent = work > self.work && (work - self.work) as f32 > self.reward * tiles.headway();
+        (overspent || is_bogged_down(tiles, LIMITED_CLUTTER_SAMPLE)) && level > SHORT
     }
 }
 
@@ -180,7 +183,11 @@ fn may_sweep_exactly(query: &RouteQuery, method: Method) -> bool {
     may_sweep(query) && method == Method::EXACT && query.options.max_cost.is_none()
 }
 
+fn is_bogged_down(tiles: &TileSearch, sample: u32) -> bool {
+    tiles.expanded >= sample && tiles.clutter > u64::from(tiles.expanded) * 2 * CLUTTERED
+}
+
 /// Whether an exact search by jumps has met so much clutter that it should begin again by sweeps.
-pub(super) fn is_better_swept(query: &RouteQuery, method: Method, expanded: u32, clutter: u64) -> bool {
-    expanded >= CLUTTER_SAMPLE && clutter > u64::from(expanded) * 2 * CLUTTERED && may_sweep_exactly(query, method)
+pub(super) fn is_better_swept(query: &RouteQuery, tiles: &TileSearch) -> bool {
+    is_bogged_down(tiles, EXACT_CLUTTER_SAMPLE) && may_sweep_exactly(query, tiles.method)
 }

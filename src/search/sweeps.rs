@@ -6,7 +6,7 @@ use bevy::math::prelude::*;
 
 use super::{
     corridor::Corridor,
-    route::{Leg, Stop, push_step},
+    route::{Leg, Stop, push_steps},
     tiles::Progress,
 };
 use crate::{
@@ -81,12 +81,13 @@ impl SweepSearch {
     pub fn descend(&self, ground: &Ground, mut tile: IVec2, stops: &mut Vec<Stop>, budget: &mut Budget) -> bool {
         let (mut view, mut heading) = (self.field().view(ground, chunk_of(tile)), None);
         while let distance @ 1.. = view.get(tile) {
-            budget.spend(1);
             match onward(&view, tile, distance, heading) {
                 Some(Onward::Step(dir)) => {
-                    push_step(stops, tile, dir, dir.length() * f64::from(view.cost_beside(tile, dir)));
-                    tile += dir.offset();
-                    heading = Some(dir);
+                    let (steps, cost) = view.run(tile, dir);
+                    budget.spend(steps as u64);
+                    push_steps(stops, tile, dir.offset(), steps, dir.length() * cost);
+                    tile += dir.offset() * steps;
+                    heading = (chunk_of(tile) != view.chunk).then_some(dir);
                 }
                 Some(Onward::Link(edge)) => {
                     stops.push(Stop { tile: edge.to, leg: Leg::Link(edge.link), cost: edge.cost.into() });
@@ -109,11 +110,8 @@ fn priority(corridor: &Corridor, to_start: &LowerBound, scale: Scale, tiles: IRe
 
 #[inline]
 fn onward(view: &ChunkDistances, tile: IVec2, distance: u32, heading: Option<Dir>) -> Option<Onward> {
-    // Going straight on where that is as good makes fewer legs, and is quicker to check than all eight ways.
-    let goes_on = |dir: &Dir| {
-        view.ground.moves.allowed(view.board.around(tile)).contains(*dir)
-            && view.get(tile + dir.offset()) + view.step(tile, *dir) <= distance
-    };
+    // Going straight on where that is as good makes fewer legs.
+    let goes_on = |dir: &Dir| view.is_downhill(tile, *dir);
     // An edit may have closed the way since it was swept. The route then takes it all the same, and is mended later.
     let closed_since = || Dirs::ALL.into_iter().find(|dir| view.get(tile + dir.offset()) < distance).map(Onward::Step);
     heading.filter(goes_on).map(Onward::Step).or_else(|| Some(view.best(tile, distance)?.1)).or_else(closed_since)

@@ -105,6 +105,28 @@ impl ChunkDistances<'_> {
         self.board.cost_beside(local(tile), dir.offset()) + extra.at(next)
     }
 
+    /// Whether a step from a tile of this chunk is on a best way.
+    #[inline(always)]
+    pub fn is_downhill(&self, tile: IVec2, dir: Dir) -> bool {
+        self.get(tile + dir.offset()) + self.step(tile, dir) <= self.page[cell(tile)]
+            && (self.board.clear || self.ground.moves.allowed(self.board.around(tile)).contains(dir))
+    }
+
+    /// Takes a step, and more of the same while they are downhill and from this chunk. Returns how
+    /// many, and the sum of the costs of the tiles entered.
+    #[inline]
+    pub fn run(&self, mut tile: IVec2, dir: Dir) -> (i32, f64) {
+        let (mut steps, mut cost) = (0, 0.0);
+        loop {
+            steps += 1;
+            cost += f64::from(self.cost_beside(tile, dir));
+            tile += dir.offset();
+            if chunk_of(tile) != self.chunk || !self.is_downhill(tile, dir) {
+                return (steps, cost);
+            }
+        }
+    }
+
     /// The least distance that a tile of this chunk can have by way of a neighbour or a link whose
     /// own distance is under `below`. Of equal steps it takes a straight one.
     #[inline]

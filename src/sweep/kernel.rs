@@ -77,6 +77,10 @@ struct Sheet {
     steps: [Plane; 2],
     /// [`CLOSED`] where the diagonals of the 2×2 block that a tile begins are forbidden.
     corners: Plane,
+    /// What `corners` was laid out for. Chunks with nothing closed come in runs.
+    allowed: Option<Bits>,
+    /// Whether the steps and corners are those of the chunk at hand.
+    is_laid_out: bool,
 }
 
 /// Room for the kernel to work in.
@@ -89,7 +93,7 @@ pub(super) struct Kernel {
 
 thread_local! {
     static KERNEL: RefCell<Box<Kernel>> = {
-        let sheet = |_| Sheet { distances: Plane(BLANK), steps: [Plane(BLANK), Plane(BLANK)], corners: Plane(BLANK) };
+        let sheet = |_| Sheet { distances: Plane(BLANK), steps: [Plane(BLANK), Plane(BLANK)], corners: Plane(BLANK), allowed: None, is_laid_out: false };
         RefCell::new(Box::new(Kernel { sheets: std::array::from_fn(sheet), plain: None }))
     };
 }
@@ -126,11 +130,14 @@ impl Kernel {
     }
 
     fn solve_at(&mut self, level: Level, chunk: ChunkCosts, solving: Solving, sideways: bool) -> u64 {
-        dispatch!(level, simd => self.lay_out(simd, chunk, solving.scale));
+        dispatch!(level, simd => self.lay_out_steps(simd, chunk, solving.scale));
         let mut side = usize::from(sideways);
         for sweeps in 1.. {
             let [upright, transposed] = &mut self.sheets;
             let (sheet, other) = if side == 0 { (upright, transposed) } else { (transposed, upright) };
+            if !sheet.is_laid_out {
+                dispatch!(level, simd => sheet.lay_out_side(simd, chunk, (side == 1).then_some(&*other)));
+            }
             let gain = dispatch!(level, simd => {
                 if sweeps > 1 || sideways {
                     transpose(simd, &other.distances.0, &mut sheet.distances.0);
@@ -155,14 +162,16 @@ impl Kernel {
         0
     }
 
+    /// Only the upright ones. One sweep may be enough, so the rest waits until its side is swept.
     #[inline(always)]
-    fn lay_out<S: Simd>(&mut self, simd: S, chunk: ChunkCosts, scale: Scale) {
+    fn lay_out_steps<S: Simd>(&mut self, simd: S, chunk: ChunkCosts, scale: Scale) {
         let plain = chunk.plain().map(|cost| (scale.steps(cost), chunk.moves));
         if plain.is_some() && plain == self.plain {
             return;
         }
         self.plain = plain;
-        let ([upright, transposed], open) = (&mut self.sheets, chunk.board.open());
+        self.sheets.iter_mut().for_each(|sheet| sheet.is_laid_out = false);
+        let (upright, open) = (&mut self.sheets[0], chunk.board.open());
         let closed = u32x8::splat(simd, CLOSED);
         let uniform = chunk.uniform_cost().map(|cost| scale.steps_of(f32x8::splat(simd, cost)));
         for y in 0..SIDE {
@@ -178,15 +187,6 @@ impl Kernel {
                 let is_open = mask32x8::from_bitmask(simd, (open.0[y] >> x).into());
                 is_open.select(straight, closed).store_slice(&mut upright.steps[0].0[y * SIDE + x..][..LANES]);
                 is_open.select(diagonal, closed).store_slice(&mut upright.steps[1].0[y * SIDE + x..][..LANES]);
-            }
-        }
-        transpose(simd, &upright.steps[0].0, &mut transposed.steps[0].0);
-        transpose(simd, &upright.steps[1].0, &mut transposed.steps[1].0);
-        let allowed = Bits(std::array::from_fn(|y| chunk.moves.diagonals(open.0[y], open.0[(y + 1) % SIDE])));
-        for (sheet, allowed) in [(upright, allowed), (transposed, allowed.transposed())] {
-            for at in (0..CHUNK_TILES).step_by(LANES) {
-                let is_allowed = mask32x8::from_bitmask(simd, (allowed.0[at / SIDE] >> (at % SIDE)).into());
-                is_allowed.select(u32x8::splat(simd, 0), closed).store_slice(&mut sheet.corners.0[at..at + LANES]);
             }
         }
     }
@@ -205,6 +205,30 @@ fn load<S: Simd>(simd: S, plane: &Plane, y: usize) -> Row<S> {
 }
 
 impl Sheet {
+    /// Lays out the corners and, for the transposed sheet, the steps of the `upright` one.
+    #[inline(always)]
+    fn lay_out_side<S: Simd>(&mut self, simd: S, chunk: ChunkCosts, upright: Option<&Self>) {
+        self.is_laid_out = true;
+        if let Some(upright) = upright {
+            transpose(simd, &upright.steps[0].0, &mut self.steps[0].0);
+            transpose(simd, &upright.steps[1].0, &mut self.steps[1].0);
+        }
+        let open = chunk.board.open();
+        let allowed = Bits(std::array::from_fn(|y| chunk.moves.diagonals(open.0[y], open.0[(y + 1) % SIDE])));
+        if self.allowed == Some(allowed) {
+            return;
+        }
+        self.allowed = Some(allowed);
+        let allowed = if upright.is_some() { allowed.transposed() } else { allowed };
+        let (free, closed) = (u32x8::splat(simd, 0), u32x8::splat(simd, CLOSED));
+        for y in 0..SIDE {
+            for x in (0..SIDE).step_by(LANES) {
+                let is_allowed = mask32x8::from_bitmask(simd, (allowed.0[y] >> x).into());
+                is_allowed.select(free, closed).store_slice(&mut self.corners.0[y * SIDE + x..][..LANES]);
+            }
+        }
+    }
+
     /// Sweeps up and down, and returns the most that any tile has gained.
     #[inline(always)]
     fn sweep<S: Simd, const FORWARD: bool>(&mut self, simd: S) -> u32 {
