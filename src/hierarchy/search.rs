@@ -20,13 +20,16 @@ use crate::{
         coords::{grown, overlap, points, single},
         tiles_of,
     },
-    hash::Set,
+    hash::{Map, Set},
     lower_bound::{LowerBound, Zone},
     sweep::{ChunkCosts, Direction},
 };
 
 /// The heuristic's weight. Higher expands fewer portals, and may miss a route that is that much shorter.
 const WEIGHT: f32 = 1.1;
+/// From this many tiles on it is higher, or the search would fan out behind everything on the way.
+const FAR: f32 = 2000.0;
+const FAR_WEIGHT: f32 = 1.15;
 /// An end is joined to a further chunk if that may save this part of the route. Less costs more sweeps.
 const WORTH_JOINING: f32 = 0.03;
 /// Units of work: to cross a portal into a chunk, or into a group, and to join an end to its chunk's portals.
@@ -46,6 +49,7 @@ pub(crate) struct Waypoint {
 #[derive(Default)]
 struct Levels {
     to_start: LowerBound,
+    weight: f32,
     /// If groups are used, those that are searched by their chunks all the same.
     opened: Option<Set<ClusterId>>,
     overridden: SmallVec<[IRect; 2]>,
@@ -95,7 +99,7 @@ impl Scope for World<'_> {
 
     #[inline]
     fn estimate(&self, tile: IVec2) -> f32 {
-        self.levels.to_start.from(tile) as f32 * WEIGHT
+        self.levels.to_start.from(tile) as f32 * self.levels.weight
     }
 }
 
@@ -114,6 +118,8 @@ pub(crate) struct AbstractSearch {
     best: Option<(f32, u32)>,
     /// For routes within a group.
     inner: Labels,
+    /// The ways through groups that routes have taken, by entry and exit, for the next start.
+    crossed: Map<[IVec2; 2], Vec<Waypoint>>,
 }
 
 impl AbstractSearch {
@@ -144,11 +150,12 @@ impl AbstractSearch {
             self.labels.clear();
             self.goals.clear();
             self.goal_chunks.clear();
+            self.crossed.clear();
             self.goals.extend(goals.chunks().map(|(chunk, _)| (0.0, chunk)));
             self.choose_levels(ground, footholds[0].0, groups_from);
         }
         for (priority, chunk) in &mut self.goals {
-            *priority = self.levels.to_start.least_from(tiles_of(*chunk)) as f32 * WEIGHT;
+            *priority = self.levels.to_start.least_from(tiles_of(*chunk)) as f32 * self.levels.weight;
         }
         self.goals.sort_unstable_by_key(|(priority, chunk)| (!priority.to_bits(), chunk.y, chunk.x));
         self.worth = WORTH_JOINING * self.goals.last().map_or(0.0, |(priority, _)| *priority) + ground.cheapest;
@@ -170,8 +177,10 @@ impl AbstractSearch {
 
     fn choose_levels(&mut self, ground: &Ground, start: IVec2, groups_from: f32) {
         self.levels.overridden = Clusters::overridden(ground).collect();
-        let is_far = |(_, chunk): &(f32, IVec2)| ground.moves.span(tiles_of(*chunk).center() - start) >= groups_from;
-        self.levels.opened = self.goals.iter().all(is_far).then(|| {
+        let spans = self.goals.iter().map(|(_, chunk)| ground.moves.span(tiles_of(*chunk).center() - start));
+        let nearest = spans.fold(f32::INFINITY, f32::min);
+        self.levels.weight = if nearest >= FAR { FAR_WEIGHT } else { WEIGHT };
+        self.levels.opened = (nearest >= groups_from).then(|| {
             // Other starts of a crowd lie near this one. A goal on dear ground may be joined to the chunks round it.
             let goals = self.goals.iter().map(|(_, chunk)| (*chunk, i32::from(is_dear(ground, *chunk))));
             goals
@@ -240,7 +249,9 @@ impl AbstractSearch {
             label = self.labels.next(label);
             if let Some((_, _, exit)) = self.labels.place(label).filter(|(next, ..)| id.is_group() && *next == id) {
                 let scope = WithinGroup { group, id, ground, toward: Some(tile) };
-                cross_group(&mut self.inner, &scope, [tile, exit], self.labels.cost(label), route, budget);
+                let cross = || cross_group(&mut self.inner, &scope, [tile, exit], budget);
+                let (within, after) = (self.crossed.entry([tile, exit]).or_insert_with(cross), self.labels.cost(label));
+                route.extend(within.iter().map(|waypoint| Waypoint { rest: waypoint.rest + after, ..*waypoint }));
             }
         }
         true
@@ -259,24 +270,24 @@ fn is_dear(ground: &Ground, chunk: IVec2) -> bool {
     ChunkCosts::of(ground, ground.slot(chunk), chunk).dearest() > COST_JUMP * ground.cheapest
 }
 
-/// Adds the portals between where a route enters a group and where it leaves, with `rest` to go from there.
+/// The portals between where a route enters a group and where it leaves, each with the cost to the exit.
 fn cross_group(
     labels: &mut Labels,
     scope: &WithinGroup,
     [entry, exit]: [IVec2; 2],
-    rest: f32,
-    route: &mut Vec<Waypoint>,
     budget: &mut Budget,
-) {
+) -> Vec<Waypoint> {
     labels.clear();
     labels.end_on(scope, exit);
     let cost = |labels: &Labels| labels.find(entry).map_or(NEVER, |label| labels.cost(label));
     while labels.least() < cost(labels) && labels.expand(scope).is_some() {
         budget.spend(CHUNK_WORK);
     }
-    let mut label = labels.find(entry).map_or(Labels::NONE, |label| labels.next(label));
-    while let Some((.., tile)) = labels.place(label).filter(|(.., tile)| *tile != exit) {
-        route.push(Waypoint { tile, rest: rest + labels.cost(label) });
-        label = labels.next(label);
-    }
+    let way = std::iter::successors(labels.find(entry), |label| (*label != Labels::NONE).then(|| labels.next(*label)))
+        .skip(1);
+    way.map_while(|label| {
+        let (.., tile) = labels.place(label).filter(|(.., tile)| *tile != exit)?;
+        Some(Waypoint { tile, rest: labels.cost(label) })
+    })
+    .collect()
 }

@@ -11,6 +11,8 @@ pub(super) const SHORT: f32 = 32.0;
 /// directly: by any method, and by jumps even where the ground is not open.
 const NEAR: f32 = 48.0;
 const NEAR_BY_JUMPS: f32 = 96.0;
+/// Past this many tiles, even open ground has too much in the way for a direct search.
+const FAR_BY_JUMPS: f32 = 2500.0;
 /// The units of work that a direct search gets before the abstract one takes over. More would spare
 /// more routes the hierarchy, and waste more on the rest.
 const DIRECT_EXACT_WORK: u64 = 3000;
@@ -135,7 +137,7 @@ impl Attempt {
         let portals = Strategy::Portals { groups_from: if line.is_simple { SIMPLE_GROUPS_FROM } else { GROUPS_FROM } };
         match method.stride {
             _ if self == Self::Guided => portals,
-            Stride::Jumps if !cluttered && (line.openness > 0.0 || tiles <= NEAR_BY_JUMPS) => {
+            Stride::Jumps if !cluttered && tiles <= if line.openness > 0.0 { FAR_BY_JUMPS } else { NEAR_BY_JUMPS } => {
                 let heuristic = Heuristic::StraightLine(if lower_bound > SHORT { DIRECT_WEIGHT } else { 1.0 });
                 let reward = (1.0 + OPEN_GROUND_REWARD * line.openness) / ground.cheapest;
                 Strategy::Tiles(Method { heuristic, ..method }, Some(Limit { work: DIRECT_JUMP_WORK, reward }))

@@ -341,3 +341,17 @@ fn a_system_can_call_directly() {
     };
     assert_eq!(game.world_mut().run_system_cached(ask).unwrap(), (Ok(1.0), false, true, 2));
 }
+
+#[test]
+fn a_chunk_may_have_more_costs_than_a_byte_can_number() {
+    let mut grid = plain(32, 32);
+    grid.set_profile(ProfileId::DEFAULT, Profile::default().breaking());
+    for (tile, number) in crate::model::tiles(IRect::new(0, 0, 31, 31)).zip(1..) {
+        let passage = bevy_stampede::grid::Passage { break_cost: Some(number as f32 / 2.0), ..default() };
+        grid.set_obstacle(Entity::from_raw_u32(number).unwrap(), IRect::from_corners(tile, tile), passage);
+    }
+    assert_eq!(grid.cost(ONE, ivec2(31, 31)), Some(513.0));
+    let query = RouteQuery::new(ivec2(0, 31), ivec2(31, 31));
+    let [swept, stepped] = [query.clone(), query.with_method(Method::DIJKSTRA)].map(|query| find(&grid, query));
+    assert_near(swept.unwrap().cost, stepped.unwrap().cost);
+}

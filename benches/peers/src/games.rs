@@ -109,12 +109,18 @@ fn edit(world: &mut GameWorld, components: &mut ChunkComponents) -> f64 {
 
 /// The growth of the process, in bytes a tile, for one world with every cache warm.
 pub fn memory(number: usize) -> Vec<f64> {
+    let warm = || {
+        let (mut world, mut components) = (GameWorld::new(number, SIDE, SEED), ChunkComponents::default());
+        components.prepare(&world.grid, default());
+        for [start, goal] in joined_pairs(&mut world, &components, 500) {
+            _ = Search::default().find(&world.grid, &components, world.query(start, goal));
+        }
+        (world, components)
+    };
+    // A world of the same size is kept, so that neither the program's code nor a search's own memory counts.
+    let _first = warm();
     let before = resident();
-    let (mut world, mut components) = (GameWorld::new(number, SIDE, SEED), ChunkComponents::default());
-    components.prepare(&world.grid, default());
-    for [start, goal] in joined_pairs(&mut world, &components, 500) {
-        _ = Search::default().find(&world.grid, &components, world.query(start, goal));
-    }
+    let _second = warm();
     vec![(resident() - before) / f64::from(SIDE * SIDE)]
 }
 
