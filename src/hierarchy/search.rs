@@ -248,7 +248,10 @@ impl AbstractSearch {
             route.push(Waypoint { tile, rest });
             label = self.labels.next(label);
             if let Some((_, _, exit)) = self.labels.place(label).filter(|(next, ..)| id.is_group() && *next == id) {
-                let scope = WithinGroup { group, id, ground, toward: Some(tile) };
+                // With a link in the group, the straight line is no lower bound.
+                let has_link = |chunk| ground.link_edges_at(ground.slot(chunk)).next().is_some();
+                let toward = (ground.link_count() == 0 || !id.chunks().any(has_link)).then_some(tile);
+                let scope = WithinGroup { group, id, ground, toward };
                 let cross = || cross_group(&mut self.inner, &scope, [tile, exit], budget);
                 let (within, after) = (self.crossed.entry([tile, exit]).or_insert_with(cross), self.labels.cost(label));
                 route.extend(within.iter().map(|waypoint| Waypoint { rest: waypoint.rest + after, ..*waypoint }));

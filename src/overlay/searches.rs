@@ -98,8 +98,12 @@ pub(super) fn draw_searches(
         }
     }
     let nodes = searches.iter().flat_map(|search| search.tile_nodes());
-    let layers = nodes.map(|node| (node.at, if node.closed { Layer::Closed } else { Layer::Open }));
-    pen.dots(layers.filter(|(_, layer)| overlays.is_shown(*layer)).map(|(at, layer)| (at, layer.color())));
+    pen.dots(nodes.filter_map(|node| {
+        let layer = if node.closed { Layer::Closed } else { Layer::Open };
+        // Swept tiles have no parent. They fill whole chunks, and would hide the game.
+        let alpha = if node.parent == node.at { 0.13 } else { 1.0 };
+        overlays.is_shown(layer).then(|| (node.at, layer.color().with_alpha(alpha)))
+    }));
 }
 
 fn same_ends(a: &RouteQuery, b: &RouteQuery) -> bool {

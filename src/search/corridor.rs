@@ -15,6 +15,8 @@ use crate::{
 /// `MARGIN` tiles of them. More of either finds shorter routes, and sweeps more.
 const FEW_WAYPOINTS: usize = 12;
 const MARGIN: i32 = CHUNK_SIZE / 2;
+/// The same for the ends of any route, whose best way out may cross a border and come back.
+const END_MARGIN: i32 = 3;
 
 /// The abstract route's way through one chunk.
 pub(super) struct Stage {
@@ -47,11 +49,13 @@ impl Corridor {
     pub fn follow(&mut self, ground: &Ground, route: &[Waypoint], ends: impl Iterator<Item = IVec2>) {
         self.clear();
         self.free.extend(ends);
+        let near =
+            |margin| move |waypoint: &Waypoint| points(chunks_over(grown(single(waypoint.tile), margin, margin)));
         if route.len() <= FEW_WAYPOINTS {
-            let near = |waypoint: &Waypoint| points(chunks_over(grown(single(waypoint.tile), MARGIN, MARGIN)));
-            self.free.extend(route.iter().flat_map(near));
+            self.free.extend(route.iter().flat_map(near(MARGIN)));
             return;
         }
+        self.free.extend([&route[0], &route[route.len() - 1]].into_iter().flat_map(near(END_MARGIN)));
         let entries = || route.chunk_by(|a, b| chunk_of(a.tile) == chunk_of(b.tile)).map(|stage| stage[0]);
         // A link within a chunk carries a distance only from one visit to the next.
         let has_inner_link = |chunk: &IVec2| {

@@ -151,3 +151,12 @@ fn a_timid_route_is_smoothed_to_a_curve() {
     let sharpest = legs.windows(2).map(|pair| pair[0].angle_to(pair[1]).abs().to_degrees()).fold(0.0, f32::max);
     assert!(sharpest < 30.0 && smooth.cost < stepped.cost * 0.98, "{sharpest}°, {smooth:?} for {}", stepped.cost);
 }
+
+#[test]
+fn a_link_within_a_group_of_chunks_is_taken() {
+    let mut grid = plain(1700, 256);
+    grid.fill(IRect::new(0, 100, 20, 120), SWAMP);
+    let link = grid.add_link(Link::two_way(ivec2(645, 20), ivec2(765, 20), 1.0)).unwrap();
+    let query = RouteQuery::new(ivec2(5, 110), ivec2(1690, 110)).with_method(Method::GUIDED_STEPS);
+    assert!(find(&grid, query).unwrap().links.iter().any(|(_, taken)| *taken == link));
+}

@@ -46,7 +46,7 @@ impl Scene {
     pub fn words(self) -> (&'static str, &'static str) {
         match self {
             Self::Lakes => (
-                "Shelled biters run for the gun. A coarse search over chunks (blue circles) finds the way round the lake, and a fine one (white dots) follows it.",
+                "Shelled biters run for the gun. A coarse search over chunks (blue circles) finds the way round the lake, and a fine one (white) follows it.",
                 "Click a nest, or paint a land bridge.",
             ),
             Self::Race => (

@@ -102,7 +102,9 @@ fn run(
 ) {
     let ((entity, mut search, mut caption), [start, goal]) = (shown.into_inner(), tiles_of_ends(&lesson, &markers));
     components.repair(&grid);
-    let query = RouteQuery::new(start, goal).with_method(lesson.method);
+    // Without a cap on cost, a search among so many walls would leave its jumps for sweeps.
+    let options = SearchOptions { method: lesson.method, max_cost: Some(f32::MAX), ..default() };
+    let query = RouteQuery { options, ..RouteQuery::new(start, goal) };
     let wanted = Some((query.clone(), grid.revision()));
     lesson.rested = lesson.rested.map(|rested| rested + time.delta_secs());
     if lesson.shown != wanted || lesson.rested > Some(REST_SECONDS) {
