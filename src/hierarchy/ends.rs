@@ -17,8 +17,8 @@ use crate::{
     sweep::{ChunkCosts, Direction, solve_alone},
 };
 
-/// An end is joined to at most this many chunks: enough for one that lies in a corner.
-const MOST_CHUNKS: usize = 4;
+/// An end is joined to at most this many chunks: enough for a way out on every side.
+const MOST_CHUNKS: usize = 6;
 
 /// A chunk that an end is joined to.
 pub(super) struct Joined {

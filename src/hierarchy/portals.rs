@@ -29,9 +29,10 @@ const SPAN: i32 = SIDE as i32 / 2;
 /// The lanes in which portals cross the border that faces `side`: each on this side, and beyond.
 pub(super) fn crossings(own: ChunkCosts, side: Dir, beyond: ChunkCosts) -> SmallVec<[[i32; 2]; 4]> {
     let [open, open_beyond] = own.board.border(side);
-    let mut costs = [f32::INFINITY; SIDE];
+    let mut costs = [[f32::INFINITY; 2]; SIDE];
     for lane in ones(open & open_beyond) {
-        costs[lane as usize] = own.at(edge_tile(side, lane)).max(beyond.at(edge_tile(side.opposite(), lane)));
+        let [a, b] = [own.at(edge_tile(side, lane)), beyond.at(edge_tile(side.opposite(), lane))];
+        costs[lane as usize] = [a.max(b), a.min(b)];
     }
     let border = Border { chunks: [(own, side), (beyond, side.opposite())], costs };
     let halves = (0..=LAST).step_by(SPAN as usize).map(|first| border.choose(first, open & open_beyond));
@@ -48,8 +49,8 @@ pub(super) fn crossings(own: ChunkCosts, side: Dir, beyond: ChunkCosts) -> Small
 struct Border<'a> {
     /// Each with its side that faces the other.
     chunks: [(ChunkCosts<'a>, Dir); 2],
-    /// For each lane, the dearer of its two tiles.
-    costs: [f32; SIDE],
+    /// For each lane, its two tiles, the dearer first. The other tells where a thin road crosses aslant.
+    costs: [[f32; 2]; SIDE],
 }
 
 impl Border<'_> {
@@ -57,11 +58,12 @@ impl Border<'_> {
     fn choose(&self, first: i32, open: u32) -> u32 {
         let half = open & run(first, first + SPAN - 1) as u32;
         let (mut chosen, mut unserved) = (0_u32, half);
-        let merit = |lane: &i32| (self.costs[*lane as usize].to_bits(), (2 * (lane - first) - SPAN + 1).abs());
+        let merit = |lane: &i32| (self.costs[*lane as usize].map(f32::to_bits), (2 * (lane - first) - SPAN + 1).abs());
         while let Some(lane) = ones(unserved).min_by_key(merit) {
-            let limit = self.costs[lane as usize] * COST_JUMP;
-            let cheap =
-                ones(half).filter(|lane| self.costs[*lane as usize] <= limit).fold(0, |cheap, lane| cheap | 1 << lane);
+            let limit = self.costs[lane as usize][0] * COST_JUMP;
+            let cheap = ones(half)
+                .filter(|lane| self.costs[*lane as usize][0] <= limit)
+                .fold(0, |cheap, lane| cheap | 1 << lane);
             let mut joined = fill_runs(1 << lane, cheap);
             if chosen != 0 && joined & chosen == 0 {
                 joined = self

@@ -13,7 +13,7 @@ use crate::{
 
 /// On a route of so few waypoints one detour counts for much. It gets all the chunks within
 /// `MARGIN` tiles of them. More of either finds shorter routes, and sweeps more.
-const FEW_WAYPOINTS: usize = 12;
+const FEW_WAYPOINTS: usize = 18;
 const MARGIN: i32 = CHUNK_SIZE / 2;
 /// The same for the ends of any route, whose best way out may cross a border and come back.
 const END_MARGIN: i32 = 3;

@@ -15,7 +15,7 @@ const NEAR_BY_JUMPS: f32 = 96.0;
 const FAR_BY_JUMPS: f32 = 2500.0;
 /// The units of work that a direct search gets before the abstract one takes over. More would spare
 /// more routes the hierarchy, and waste more on the rest.
-const DIRECT_EXACT_WORK: u64 = 3000;
+const DIRECT_EXACT_WORK: u64 = 6000;
 const DIRECT_JUMP_WORK: u64 = 150;
 /// Jumps get one more for each tile that they come nearer, and up to this many on open ground.
 const OPEN_GROUND_REWARD: f32 = 22.0;

@@ -62,7 +62,8 @@ impl SweepSearch {
         {
             let enough = self.wavefront.field.get(stage.next) + scale.at_least(stage.cost.into());
             let enough = Some((stage.entry, enough.min(FAR - 1)));
-            self.wavefront.wake(chunk_of(stage.entry), Dirs::ALL, 0);
+            // Where the route comes by again, the last visit may have stopped short of what this one needs.
+            self.wavefront.wake_anew(chunk_of(stage.entry), 0);
             self.wavefront.visit_until(ground, enough, |tiles, least| priority(&self.corridor, tiles, least), budget);
             return Progress::Going;
         }
