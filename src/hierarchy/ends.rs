@@ -4,6 +4,8 @@
 //! the nearest way out of a chunk is much cheaper than the portals on that side, the end is joined
 //! to the chunk beyond as well.
 
+use std::cmp::Reverse;
+
 use bevy::math::prelude::*;
 use smallvec::{SmallVec, smallvec};
 
@@ -17,8 +19,8 @@ use crate::{
     sweep::{ChunkCosts, Direction, solve_alone},
 };
 
-/// An end is joined to at most this many chunks: enough for a way out on every side.
-const MOST_CHUNKS: usize = 6;
+/// An end is joined to at most this many chunks: enough for a way out on every side, and two corners.
+const MOST_CHUNKS: usize = 7;
 
 /// A chunk that an end is joined to.
 pub(super) struct Joined {
@@ -81,7 +83,8 @@ impl End<'_> {
                 }
             });
             entrances.retain(|(.., cost)| *cost < NEVER);
-            entrances.sort_by(|a, b| b.2.total_cmp(&a.2));
+            // The next is the last. A cheap way out must not use up the chunks before each side has had its turn.
+            entrances.sort_by_key(|(chunk, _, cost)| Reverse((chunk.manhattan_distance(self.chunk), cost.to_bits())));
         }
         joined
     }
