@@ -155,8 +155,12 @@ fn a_timid_route_is_smoothed_to_a_curve() {
 #[test]
 fn a_link_within_a_group_of_chunks_is_taken() {
     let mut grid = plain(1700, 256);
-    grid.fill(IRect::new(0, 100, 20, 120), SWAMP);
-    let link = grid.add_link(Link::two_way(ivec2(645, 20), ivec2(765, 20), 1.0)).unwrap();
-    let query = RouteQuery::new(ivec2(5, 110), ivec2(1690, 110)).with_method(Method::GUIDED_STEPS);
+    grid.fill_blocked_with(IRect::new(0, 0, 1699, 255), |tile| tile % 5 == IVec2::ONE);
+    // The link lies well off the line between the group's only two doors.
+    for x in [639, 768] {
+        grid.fill_blocked_with(IRect::new(x, 0, x, 255), |tile| tile.y != 110);
+    }
+    let link = grid.add_link(Link::two_way(ivec2(645, 75), ivec2(762, 75), 1.0)).unwrap();
+    let query = RouteQuery::new(ivec2(5, 110), ivec2(1690, 110));
     assert!(find(&grid, query).unwrap().links.iter().any(|(_, taken)| *taken == link));
 }
