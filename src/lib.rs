@@ -64,8 +64,8 @@ pub mod prelude {
         rules::{Mover, Moves, Profile, ProfileId, Terrain},
         search::{Destination, Goal, Method, Navigator, NoRoute, Route, RouteQuery, Search, SearchOptions},
         steering::{
-            Agent, AgentMotion, AgentStatus, Arrived, Crowd, FlowFollowers, FollowFlow, KeepDistance, LinkReached,
-            MoveFailed, MoveTo, Obstructed,
+            Agent, AgentMotion, AgentStatus, Arrival, Arrived, Crowd, FlowFollowers, FollowFlow, FollowRoute,
+            KeepDistance, LinkReached, MoveFailed, MoveTo, Obstructed, Steer, Stuck,
         },
     };
 }

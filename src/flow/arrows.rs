@@ -118,22 +118,9 @@ impl FlowField {
         let ties = |dir: &Dir| {
             allowed.contains(*dir) && view.get(tile + dir.offset()).checked_add(view.step(tile, *dir)) == Some(total)
         };
-        let other = [best.turned(1), best.turned(-1)].into_iter().find(ties);
-        let Some(other) = other.filter(|_| view.ground.moves != Moves::Four && !best.is_diagonal()) else {
-            return best.offset() * 2;
-        };
-
-        let steps = [u64::from(view.step(tile, best)), u64::from(view.step(tile, other))];
-        if let Some(offset) = self.nearest_goal(tile).map(|goal| goal - tile) {
-            let diagonals = offset.abs().min_element();
-            let straights = offset.abs().max_element() - diagonals;
-            let in_view = u64::from(total) <= straights as u64 * steps[0] + diagonals as u64 * steps[1];
-            if in_view && offset == best.offset() * straights + other.offset() * diagonals {
-                return offset;
-            }
-        }
-        // How long each of the two steps stays as good, found by halving.
-        let run = |dir: Dir, step: u64| {
+        // How long a step stays as good, found by halving.
+        let run = |dir: Dir| {
+            let step = u64::from(view.step(tile, dir));
             let holds = |length: i32| {
                 u64::from(view.get(tile + dir.offset() * length)) + length as u64 * step == u64::from(total)
             };
@@ -146,7 +133,21 @@ impl FlowField {
             dir.offset()
                 * if first < LOOK_AHEAD { [first / 2, first / 4].into_iter().fold(first, longer) } else { first }
         };
-        run(best, steps[0]) + run(other, steps[1])
+        let other = [best.turned(1), best.turned(-1)].into_iter().find(ties);
+        let Some(other) = other.filter(|_| view.ground.moves != Moves::Four && !best.is_diagonal()) else {
+            return run(best);
+        };
+
+        let steps = [u64::from(view.step(tile, best)), u64::from(view.step(tile, other))];
+        if let Some(offset) = self.nearest_goal(tile).map(|goal| goal - tile) {
+            let diagonals = offset.abs().min_element();
+            let straights = offset.abs().max_element() - diagonals;
+            let in_view = u64::from(total) <= straights as u64 * steps[0] + diagonals as u64 * steps[1];
+            if in_view && offset == best.offset() * straights + other.offset() * diagonals {
+                return offset;
+            }
+        }
+        run(best) + run(other)
     }
 
     /// The nearest tile of the goal's first few places, radii left out.

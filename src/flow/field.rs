@@ -95,7 +95,6 @@ pub struct FlowField {
     /// The goal for which the corridor was laid.
     corridor_goal: Goal,
     passes: u64,
-    goal_moves: u32,
     /// The most bytes that its solver may hold.
     room: Option<usize>,
 }
@@ -193,11 +192,6 @@ impl FlowField {
         self.passes
     }
 
-    /// How often the goal that readers see has changed.
-    pub(crate) fn goal_moves(&self) -> u32 {
-        self.goal_moves
-    }
-
     /// Whether the next pass lays the corridor anew, and so should be told of every tile that is still wanted.
     pub(crate) fn is_about_to_replan(&self, grid: &NavGrid) -> bool {
         self.pass == Pass::None && (self.review == Review::Due || self.must_replace(grid))
@@ -223,9 +217,9 @@ impl FlowField {
         }
     }
 
-    /// The goal that its arrows lead to.
-    pub(super) fn published_goal(&self) -> &Goal {
-        &self.published.query.goal
+    /// What its arrows are for.
+    pub(crate) fn published_query(&self) -> &RouteQuery {
+        &self.published.query
     }
 
     fn is_due(&self, grid: &NavGrid) -> bool {
@@ -380,9 +374,6 @@ impl FlowField {
             let number = distances.pages.entry(chunk, || None);
             distances.pages[number] = page;
         }
-        let dropped = self.published.substitutes.iter().any(|tile| !self.corridor.substitutes.contains(tile));
-        let moved = self.published.query.goal != self.query.goal || dropped;
-        self.goal_moves = self.goal_moves.wrapping_add(moved.into());
         self.published.query = self.query.clone();
         self.published.substitutes = self.corridor.substitutes.clone();
         if self.solver.cramped {

@@ -20,6 +20,8 @@ pub(crate) struct GoalField {
     pub(super) caution: Option<Caution>,
     /// For how long nothing has used it.
     pub(super) unused: Duration,
+    /// The time since it last took in influence and openings.
+    pub(super) unreviewed: Duration,
 }
 
 /// What a field has been told of its goal.
@@ -76,8 +78,8 @@ pub struct FlowFields {
     /// The calls of [`want`](Self::want) since the last tick.
     pub(super) wishes: Vec<(Entity, Vec2)>,
     pub(super) work: u64,
-    /// Changes whenever anything that agents read may have.
-    pub(crate) version: u64,
+    /// Which field is served first. It moves on while the budget is too small for all.
+    pub(super) turn: usize,
 }
 
 impl FlowFields {
@@ -122,7 +124,6 @@ impl FlowFields {
     }
 
     pub(super) fn set_goal(&mut self, goal: Entity, own_mover: Mover) {
-        self.version += u64::from(!self.is_goal(goal));
         self.goals.entry(goal).or_default().own_mover = own_mover;
     }
 
@@ -130,7 +131,6 @@ impl FlowFields {
         for (_, number) in self.goals.remove(&goal).into_iter().flat_map(|record| record.numbers) {
             self.entries.remove(&number);
         }
-        self.version += 1;
     }
 
     pub(crate) fn entry(&self, goal: Entity, mover: Mover) -> Option<&GoalField> {
@@ -147,15 +147,25 @@ impl FlowFields {
             numbers.push((mover, self.made));
             self.made
         });
+        // Fields that are made together are reviewed in different ticks.
+        let unreviewed = Duration::from_millis(self.entries.len() as u64 % 32 * 16);
         let entry = self.entries.entry(number).or_insert_with(|| GoalField {
             goal,
             field: FlowField::new(Goal::default(), mover),
             aim: Aim::NotYet,
             caution: None,
             unused: Duration::ZERO,
+            unreviewed,
         });
         entry.unused = Duration::ZERO;
         Some(&mut entry.field)
+    }
+
+    /// A number that changes with whatever a goal's followers read.
+    pub(crate) fn passes(&self, goal: Entity) -> u64 {
+        let numbers = self.goals.get(&goal).into_iter().flat_map(|record| &record.numbers);
+        let passes = numbers.filter_map(|(_, number)| self.entries.get(number)).map(|entry| entry.field.passes() + 1);
+        passes.sum::<u64>() + u64::from(self.is_goal(goal))
     }
 
     /// Marks all of a goal's fields as in use, and shows each to `visit`.
@@ -172,7 +182,6 @@ impl FlowFields {
         if let Some(record) = self.entries.remove(&number).and_then(|entry| self.goals.get_mut(&entry.goal)) {
             record.numbers.retain(|(_, other)| *other != number);
         }
-        self.version += 1;
     }
 
     /// Drops idle fields, longest idle first, until a quarter of `cap` is free. Returns what is free.

@@ -14,7 +14,7 @@ use crate::{
     parallel::in_batches,
     rules::Mover,
     schedule::{StampedeSystems, tick_schedule},
-    search::{Destination, Goal, Place},
+    search::{Destination, Place},
     settings::StampedeSettings,
 };
 
@@ -56,10 +56,10 @@ impl FlowGoal {
         self
     }
 
-    /// Its tiles at this moment, if it lies on `entity`.
-    fn tiles(&self, entity: Entity, grid: &NavGrid, positions: &WorldPositions, mover: Mover) -> Option<Goal> {
-        let own = self.to.places.is_empty().then(|| Destination { places: vec![Place::Entity(entity)], ..self.to });
-        own.as_ref().unwrap_or(&self.to).goal(grid, positions, mover)
+    /// Where it is, if it lies on `entity`.
+    pub(crate) fn destination(&self, entity: Entity) -> Destination {
+        let places = if self.to.places.is_empty() { vec![Place::Entity(entity)] } else { self.to.places.clone() };
+        Destination { places, ..self.to }
     }
 }
 
@@ -120,11 +120,11 @@ pub(crate) fn track_goals(
     for (&number, entry) in &mut fields.entries {
         let Ok(goal) = goals.get(entry.goal) else { continue };
         let mover = entry.field.mover();
-        let tiles = goal.tiles(entry.goal, &grid, &positions, mover);
+        let tiles = goal.destination(entry.goal).goal(&grid, &positions, mover);
         let area = goal.area.filter(|_| mover == goal.mover).map(|area| grid.mapping.tiles_around(mover, area));
         if entry.is_idle() && area.is_none() {
             // Its arrows would mislead whoever follows it next.
-            outdated.extend((tiles.as_ref() != Some(entry.field.published_goal())).then_some(number));
+            outdated.extend((tiles.as_ref() != Some(&entry.field.published_query().goal)).then_some(number));
             continue;
         }
         entry.unused = if area.is_some() { Duration::ZERO } else { entry.unused + clock.delta };
@@ -133,7 +133,9 @@ pub(crate) fn track_goals(
         field.set_goal(tiles.unwrap_or_default());
         field.set_partial(goal.partial);
         field.set_area(area);
-        if entry.caution != goal.caution || clock.is_due(REVIEW_PERIOD, number) {
+        entry.unreviewed += clock.delta;
+        if entry.caution != goal.caution || entry.unreviewed >= REVIEW_PERIOD {
+            entry.unreviewed = entry.unreviewed.checked_sub(REVIEW_PERIOD).unwrap_or_default().min(REVIEW_PERIOD);
             entry.caution = goal.caution;
             field.set_danger(goal.caution.and_then(|caution| influence.danger(caution)));
             field.allow_review();
@@ -164,17 +166,16 @@ struct Turn<'a> {
 fn grow(
     mut fields: ResMut<FlowFields>,
     (grid, components): (Res<NavGrid>, Res<ChunkComponents>),
-    (settings, clock): (Res<StampedeSettings>, Res<Clock>),
+    settings: Res<StampedeSettings>,
 ) {
     let room = fields.make_room(settings.flow_memory);
-    let FlowFields { entries, version, work, .. } = &mut *fields;
+    let FlowFields { entries, turn, work, .. } = &mut *fields;
     let busy = entries.values_mut().filter(|entry| !entry.is_idle() && entry.aim != Aim::NotYet);
     let mut turns: Vec<_> =
         busy.map(|entry| Turn { field: &mut entry.field, grant: Budget::new(0), done: false }).collect();
     let count = turns.len().max(1);
-    turns.rotate_left(clock.tick as usize % count);
+    turns.rotate_left(*turn % count);
     turns.iter_mut().for_each(|turn| turn.field.allow_growth(room / count));
-    let passes: u64 = turns.iter().map(|turn| turn.field.passes()).sum();
 
     // Equal shares; what some do not need goes round again.
     let mut budget = Budget::new(settings.flow_budget);
@@ -194,5 +195,5 @@ fn grow(
         unfinished = &mut unfinished[finished..];
     }
     *work = budget.spent();
-    *version += turns.iter().map(|turn| turn.field.passes()).sum::<u64>() - passes;
+    *turn = if unfinished.is_empty() { 0 } else { *turn + 1 };
 }

@@ -3,7 +3,7 @@
 use bevy::math::prelude::*;
 
 use super::{
-    bits::{Bits, edge_tile, run},
+    bits::{Bits, edge_tile},
     coords::{LAST, SIDE, local},
     costs::Costs,
 };
@@ -128,16 +128,6 @@ impl Board {
         let (at, wanted) = (local(tile) + 1, 1 + 2 * (step.x & 1) as u64);
         let rows = self.rows[at.y as usize] & self.rows[(at.y + step.y).clamp(0, HALOED as i32 - 1) as usize];
         (rows >> (at.x + step.x.min(0))) & wanted == wanted
-    }
-
-    /// Whether the tiles of a rectangle within the chunk, and all their neighbours, are open and of one cost.
-    #[inline]
-    pub fn is_plain(&self, area: IRect) -> bool {
-        let (first, last) = (local(area.min), local(area.max) + 2);
-        self.uniform_cost().is_some() && {
-            let open = self.rows[first.y as usize..=last.y as usize].iter().fold(u64::MAX, |open, row| open & row);
-            run(first.x, last.x) & !open == 0
-        }
     }
 
     /// The cost of every open tile, halo included, if they have but one.

@@ -6,7 +6,7 @@ use super::coords::{CHUNK_TILES, SIDE, cell};
 use crate::{hash::hash64, rules::Profile};
 
 /// A number on every tile.
-pub(crate) trait CostLayer: Sync {
+pub(crate) trait CostLayer: Send + Sync {
     /// The numbers of a chunk, row by row. `None` where all are zero.
     fn values(&self, chunk: IVec2) -> Option<&[f32; CHUNK_TILES]>;
 

@@ -151,6 +151,11 @@ impl TileMapping {
         self.slant.map_or(tiles, |[slant, _]| slant * tiles) * self.tile_size
     }
 
+    /// Whether a rectangle in the world is one on the ground too.
+    pub(crate) fn is_upright(&self) -> bool {
+        self.vector_to_world(Vec2::X) * self.vector_to_world(Vec2::Y) == Vec2::ZERO
+    }
+
     /// A rectangle of tiles that holds all of one in the world.
     pub(crate) fn tiles_around(&self, mover: Mover, Rect { min, max }: Rect) -> IRect {
         let [a, b, c, d] = [min, max, min.with_x(max.x), min.with_y(max.y)].map(|corner| self.tile_for(mover, corner));
@@ -162,8 +167,8 @@ impl TileMapping {
         // An edge that lies on a tile's border does not take in the next tile.
         let inset = (area.half_size() / 2.0).min(Vec2::splat(self.tile_size / 64.0));
         let around = bounded(self.tiles_around(mover, Rect { min: area.min + inset, max: area.max - inset }));
-        let (x, y) = (self.vector_to_world(Vec2::X), self.vector_to_world(Vec2::Y));
-        if x * y == Vec2::ZERO || count(around) == 0 {
+        let x = self.vector_to_world(Vec2::X);
+        if self.is_upright() || count(around) == 0 {
             return vec![around];
         }
         // At a slant it is cut into bands of rows, each as wide as its narrowest.

@@ -6,6 +6,7 @@
 
 use std::{
     cell::RefCell,
+    ops::{Add, Mul},
     sync::{Arc, OnceLock},
 };
 
@@ -55,6 +56,12 @@ const fn weights(at: f32) -> Vec4 {
     Vec4::from_array(weights)
 }
 
+/// A weighted sum. `Vec4::dot` and matrix products add in an order that differs between targets.
+#[inline(always)]
+fn blend<T: Copy + Add<Output = T> + Mul<f32, Output = T>>(values: [T; 4], weights: Vec4) -> T {
+    values[0] * weights.x + values[1] * weights.y + values[2] * weights.z + values[3] * weights.w
+}
+
 /// A smooth function over a block, as four rows of four samples.
 #[derive(Clone, Copy, Default)]
 struct Samples([Vec4; 4]);
@@ -64,10 +71,9 @@ impl Samples {
     #[inline(always)]
     fn quarter(&self, quarter: IVec2, weights: &[[Vec4; 4]; 2]) -> Self {
         let (xs, ys) = (&weights[quarter.x as usize], &weights[quarter.y as usize]);
-        let (rows, across) =
-            (Mat4::from_cols(self.0[0], self.0[1], self.0[2], self.0[3]), Mat4::from_cols(xs[0], xs[1], xs[2], xs[3]));
-        let across = across.transpose();
-        Self(ys.map(|y| across * (rows * y)))
+        let columns = Mat4::from_cols(xs[0], xs[1], xs[2], xs[3]).transpose();
+        let across = [columns.x_axis, columns.y_axis, columns.z_axis, columns.w_axis];
+        Self(ys.map(|y| blend(across, blend(self.0, y))))
     }
 }
 
@@ -263,7 +269,7 @@ impl Field {
         let base = self.base.as_ref().map_or(0.0, |base| base.sample(tile));
         let Some(block) = self.own_block(chunk_of(tile)) else { return base };
         let at = (local(tile).as_vec2() + 0.5) / CHUNK_SIZE as f32;
-        let far = Vec4::from_array(block.far.0.map(|row| row.dot(weights(at.x)))).dot(weights(at.y));
+        let far = blend(blend(block.far.0, weights(at.y)).to_array(), weights(at.x));
         base + far + block.near.iter().map(|source| self.falloff.share(&source, tile.as_vec2() + 0.5)).sum::<f32>()
     }
 }

@@ -43,17 +43,16 @@ struct Group {
 }
 
 impl Group {
-    fn put(&mut self, key: Entity, source: Source) -> Option<Source> {
+    fn put(&mut self, key: Entity, source: Source) {
         self.field.take();
         let place = *self.places.entry(key).or_insert(self.keys.len());
         if place < self.keys.len() {
-            self.still[place] = Duration::ZERO;
-            return Some(std::mem::replace(&mut self.sources[place], source));
+            (self.sources[place], self.still[place]) = (source, Duration::ZERO);
+            return;
         }
         self.keys.push(key);
         self.sources.push(source);
         self.still.push(Duration::ZERO);
-        None
     }
 
     fn get(&self, key: Entity) -> Option<&Source> {
@@ -125,11 +124,20 @@ impl InfluenceMap {
             return Err(InvalidSourceError { at, strength, range });
         }
         let source = Source { at, strength, range: range.clamp(1e-3, 1e9) };
-        if self.moving.get(key).or_else(|| self.resting.get(key)) != Some(&source) {
-            let old = self.moving.put(key, source).or_else(|| self.resting.take(key));
-            self.sides[side_index(&source)] += 1;
-            old.inspect(|old| self.sides[side_index(old)] -= 1);
+        match self.moving.get(key).or_else(|| self.resting.get(key)).copied() {
+            Some(old) if old == source => return Ok(()),
+            Some(old) => {
+                self.sides[side_index(&old)] -= 1;
+                self.resting.take(key);
+                self.moving.put(key, source);
+            }
+            // It stands still until it moves, so that the sum does not depend on its age.
+            None => {
+                self.resting.put(key, source);
+                self.moving.field.take();
+            }
         }
+        self.sides[side_index(&source)] += 1;
         Ok(())
     }
 

@@ -17,7 +17,7 @@ pub use self::{
     map::{InfluenceMap, InvalidSourceError},
     plugin::{InfluencePlugin, InfluenceSource},
 };
-use crate::grid::{ExtraCost, Ledger};
+use crate::grid::{CostLayer, ExtraCost, Ledger};
 
 /// Names one of several influence maps: `const THREAT: InfluenceId = InfluenceId(1);`
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Reflect)]
@@ -84,11 +84,16 @@ impl Caution {
 /// It does not change under a search. [`InfluenceMaps::danger`] makes one.
 #[derive(Clone)]
 pub struct Danger {
-    field: Arc<Field>,
+    field: Arc<dyn CostLayer>,
     factor: f32,
 }
 
 impl Danger {
+    /// Any other cost on tiles.
+    pub(crate) fn of(layer: Arc<dyn CostLayer>) -> Self {
+        Self { field: layer, factor: 1.0 }
+    }
+
     pub(crate) fn extra_cost(&self) -> ExtraCost<'_> {
         ExtraCost { layer: &*self.field, factor: self.factor }
     }

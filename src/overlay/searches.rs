@@ -59,7 +59,7 @@ pub(super) fn note_request(
 pub(super) fn replay(
     (overlays, mut replays): (Res<Overlays>, ResMut<Replays>),
     (grid, components, influence): (Res<NavGrid>, Res<ChunkComponents>, Res<InfluenceMaps>),
-    (courses, positions): (Query<&Course>, WorldPositions),
+    (courses, positions): (Query<Ref<Course>>, WorldPositions),
 ) {
     if !LAYERS.iter().any(|layer| overlays.is_shown(*layer)) {
         *replays = default();
@@ -67,7 +67,10 @@ pub(super) fn replay(
         if !same_ends(replays.selected.query(), course.query()) {
             _ = replays.selected.find(&grid, &components, course.query().clone());
         }
-    } else if let Some(query) = replays.ended.take().and_then(|request| request.query(&grid, &influence, &positions)) {
+    } else {
+        let asked = replays.ended.take().and_then(|request| request.query(&grid, &influence, &positions));
+        let is_new = |course: &Ref<Course>| course.is_changed() && course.next == 1;
+        let Some(query) = asked.or_else(|| Some(courses.iter().find(is_new)?.query().clone())) else { return };
         let mut search =
             if replays.recent.len() < REPLAYED { default() } else { replays.recent.pop_front().unwrap_or_default() };
         _ = search.find(&grid, &components, query);

@@ -11,14 +11,31 @@ use crate::{
     search::{Barrier, NoRoute, Route, RouteQuery, Search},
 };
 
-/// One request. The number tells it from earlier and later ones of the same entity.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Ticket {
+/// An entity may have two requests at once: the game's, and its agent's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Asker {
     pub entity: Entity,
+    pub is_agent: bool,
+}
+
+impl Asker {
+    pub fn game(entity: Entity) -> Self {
+        Self { entity, is_agent: false }
+    }
+
+    pub fn agent(entity: Entity) -> Self {
+        Self { entity, is_agent: true }
+    }
+}
+
+/// One request. The number tells it from earlier and later ones of the same asker.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Ticket {
+    pub asker: Asker,
     pub number: u64,
 }
 
-pub(super) struct Delivery {
+pub(crate) struct Delivery {
     pub ticket: Ticket,
     pub query: RouteQuery,
     pub result: Result<Route, NoRoute>,

@@ -4,6 +4,7 @@ mod job;
 mod plugin;
 mod queue;
 
+pub(crate) use self::job::{Asker, Delivery};
 pub use self::plugin::RequestsPlugin;
 pub use self::{
     plugin::{Path, PathFailed, PathFailure, PathFound, PathRequest},

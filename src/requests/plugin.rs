@@ -5,7 +5,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::{PathRequests, job::Delivery};
+use super::{Asker, Delivery, PathRequests};
 use crate::{
     components::ChunkComponents,
     grid::{NavGrid, Revision, TileMapping, WorldPositions},
@@ -133,7 +133,7 @@ pub struct PathFailed {
     pub reason: NoRoute,
 }
 
-/// Answers [`PathRequest`]s, and so those of agents with [`MoveTo`](crate::MoveTo).
+/// Answers [`PathRequest`]s, and the requests of agents with [`MoveTo`](crate::MoveTo).
 #[derive(Default)]
 pub struct RequestsPlugin;
 
@@ -158,7 +158,7 @@ fn open(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
 
 fn cancel(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     if let Some(mut requests) = world.get_resource_mut::<PathRequests>() {
-        requests.cancel(entity);
+        requests.cancel(Asker::game(entity));
     }
 }
 
@@ -181,7 +181,7 @@ fn search(
 ) -> (Vec<Delivery>, Revision) {
     let (mut queries, mut answers) = (Vec::new(), Vec::new());
     for ticket in std::mem::take(&mut queue.fresh) {
-        let Some(request) = requests.get(ticket.entity).ok().filter(|_| queue.counts(ticket)) else { continue };
+        let Some(request) = requests.get(ticket.asker.entity).ok().filter(|_| queue.counts(ticket)) else { continue };
         match request.query(&grid, &influence, &positions) {
             Some(query) => queries.push((ticket, query, request.priority)),
             None => answers.push(Delivery {
@@ -193,8 +193,10 @@ fn search(
             }),
         }
     }
+    queries.append(&mut queue.from_agents);
     queue.enqueue(queries);
     answers.append(&mut queue.run(&grid, &components, &settings));
+    queue.for_agents.extend(answers.extract_if(.., |answer| answer.ticket.asker.is_agent));
     (answers, grid.revision())
 }
 
@@ -205,8 +207,8 @@ fn deliver(world: &mut World, Delivery { ticket, query, result, barrier, .. }: D
     }
     let holds =
         |grid: &&NavGrid| grid.revision() == revision || result.as_ref().is_ok_and(|route| route.is_open(grid, &query));
-    let (entity, Some(&NavGrid { mapping, .. })) = (ticket.entity, world.get_resource().filter(holds)) else {
-        return world.resource_mut::<PathRequests>().open(ticket.entity);
+    let (entity, Some(&NavGrid { mapping, .. })) = (ticket.asker.entity, world.get_resource().filter(holds)) else {
+        return world.resource_mut::<PathRequests>().open(ticket.asker.entity);
     };
     let Ok(mut asker) = world.get_entity_mut(entity) else { return };
     if asker.remove::<PathRequest>().is_despawned() {

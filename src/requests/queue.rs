@@ -7,7 +7,7 @@ use std::{
 
 use bevy::prelude::*;
 
-use super::job::{Delivery, Job, Member, SearchPool, Ticket};
+use super::job::{Asker, Delivery, Job, Member, SearchPool, Ticket};
 use crate::{
     budget::Budget,
     components::ChunkComponents,
@@ -51,18 +51,21 @@ enum Policy {
     Best,
 }
 
-/// The queue of [`PathRequest`](crate::PathRequest)s.
+/// The queue of [`PathRequest`](crate::PathRequest)s, and of the requests that agents make.
 ///
 /// Three quarters of each tick's budget go to the highest priority and, within it, to the shortest
 /// requests. The rest goes to the oldest. Requests made in one tick to one goal share their
 /// abstract search. Searches run on the compute pool, with the same results on any number of threads.
 #[derive(Resource, Default)]
 pub struct PathRequests {
-    /// The request that counts for each entity.
-    tickets: Map<Entity, u64>,
+    /// The request that counts for each asker.
+    tickets: Map<Asker, u64>,
     issued: u64,
     /// Requests that have not been looked at yet.
     pub(super) fresh: Vec<Ticket>,
+    /// Those of agents, with their priorities; and the answers to them.
+    pub(super) from_agents: Vec<(Ticket, RouteQuery, i32)>,
+    pub(super) for_agents: Vec<Delivery>,
     /// By age.
     jobs: BTreeMap<u64, (Rank, Box<Job>)>,
     ranks: BTreeSet<Rank>,
@@ -95,22 +98,40 @@ impl PathRequests {
     /// The searches that are under way, and the [last few](StampedeSettings::kept_searches) that
     /// finished, each with the entity that asked.
     pub fn searches(&self) -> impl Iterator<Item = (Entity, &Search)> {
-        let jobs = self.jobs.values().filter_map(|(_, job)| Some((job.running?.entity, &**job.search.as_ref()?)));
+        let jobs = self.jobs.values().filter_map(|(_, job)| Some((job.running?.asker.entity, &**job.search.as_ref()?)));
         jobs.take(self.paused).chain(self.finished.iter().map(|(entity, search)| (*entity, &**search)))
     }
 
-    pub(super) fn open(&mut self, entity: Entity) {
-        self.issued += 1;
-        self.tickets.insert(entity, self.issued);
-        self.fresh.push(Ticket { entity, number: self.issued });
+    /// Asks for a route for an agent, in place of any earlier one.
+    pub(crate) fn ask(&mut self, agent: Entity, query: RouteQuery, priority: i32) {
+        let ticket = self.issue(Asker::agent(agent));
+        self.from_agents.push((ticket, query, priority));
     }
 
-    pub(super) fn cancel(&mut self, entity: Entity) {
-        self.tickets.remove(&entity);
+    pub(crate) fn take_for_agents(&mut self) -> Vec<Delivery> {
+        let mut answers = std::mem::take(&mut self.for_agents);
+        answers.retain(|answer| self.counts(answer.ticket));
+        answers.iter().for_each(|answer| self.cancel(answer.ticket.asker));
+        answers
+    }
+
+    pub(super) fn open(&mut self, entity: Entity) {
+        let ticket = self.issue(Asker::game(entity));
+        self.fresh.push(ticket);
+    }
+
+    fn issue(&mut self, asker: Asker) -> Ticket {
+        self.issued += 1;
+        self.tickets.insert(asker, self.issued);
+        Ticket { asker, number: self.issued }
+    }
+
+    pub(crate) fn cancel(&mut self, asker: Asker) {
+        self.tickets.remove(&asker);
     }
 
     pub(super) fn counts(&self, ticket: Ticket) -> bool {
-        self.tickets.get(&ticket.entity) == Some(&ticket.number)
+        self.tickets.get(&ticket.asker) == Some(&ticket.number)
     }
 
     /// Queues the requests of one tick, each with its priority.
@@ -175,7 +196,11 @@ impl PathRequests {
                     self.put_back(age, job, settings.kept_searches);
                 }
             }
-            self.debts[policy as usize] = if self.jobs.is_empty() { 0 } else { share.overrun() };
+            self.debts[policy as usize] = share.overrun();
+        }
+        if self.jobs.is_empty() {
+            // So that when an answer comes does not depend on requests long past.
+            (self.work_ratio, self.debts) = (0, [0; 2]);
         }
         while self.finished.len() > settings.kept_searches {
             self.finished.pop_front();
@@ -231,7 +256,7 @@ impl PathRequests {
         }
         let mut free = job.search;
         if let Some(ticket) = job.running.filter(|_| kept > 0) {
-            self.finished.extend(free.map(|search| (ticket.entity, search)));
+            self.finished.extend(free.map(|search| (ticket.asker.entity, search)));
             free = (self.finished.len() > kept).then(|| self.finished.pop_front()).flatten().map(|(_, search)| search);
         }
         free.into_iter().for_each(|search| self.pool.put(search));

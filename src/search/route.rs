@@ -38,6 +38,9 @@ pub enum NoRoute {
     /// The mover's size is out of range, or its profile belongs to another grid.
     #[error("the mover's size is not from 1 to 16, or its profile is not this grid's")]
     InvalidMover,
+    /// The agent's position is not finite, or one of its numbers is negative or NaN.
+    #[error("the agent's position is not finite, or one of its numbers is out of range")]
+    InvalidAgent,
 }
 
 /// A way through the grid, in tiles.
@@ -60,6 +63,11 @@ pub struct Route {
 }
 
 impl Route {
+    /// A route of the game's own, for [`FollowRoute`](crate::FollowRoute). Its legs may be at any angle.
+    pub fn through(waypoints: impl IntoIterator<Item = IVec2>) -> Self {
+        Self { waypoints: waypoints.into_iter().collect(), ..Self::default() }
+    }
+
     /// Every tile of the route, one step at a time.
     pub fn tiles(&self) -> impl Iterator<Item = IVec2> {
         let legs = self.waypoints.windows(2).enumerate().flat_map(|(leg, ends)| {
@@ -93,15 +101,6 @@ impl Route {
     /// Whether it can still be taken by the mover of the query that it answered.
     pub fn is_open(&self, grid: &NavGrid, query: &RouteQuery) -> bool {
         self.cost_from(grid, query, 0).is_some()
-    }
-
-    /// What is left of it at its last waypoint.
-    pub(crate) fn last_stop(&self) -> Self {
-        Self {
-            waypoints: self.waypoints.last().into_iter().copied().collect(),
-            partial: self.partial,
-            ..Self::default()
-        }
     }
 
     /// What it now costs from a waypoint on, if it is still open.

@@ -2,22 +2,22 @@
 
 use bevy::prelude::*;
 
-use super::{body::Body, frame::Frame, stride::Plan};
+use super::orders::Member;
 use crate::{
-    flow::Heading,
-    grid::{LinkId, Slot, TileMapping},
+    grid::{LinkId, TileMapping},
     rules::{Mover, ProfileId},
     search::NoRoute,
 };
 
-/// Something that walks. Give it a [`MoveTo`](crate::MoveTo) or a [`FollowFlow`](crate::FollowFlow).
+/// Something that walks. Give it an order: [`MoveTo`](crate::MoveTo), [`FollowFlow`](crate::FollowFlow),
+/// [`FollowRoute`](crate::FollowRoute) or [`Steer`](crate::Steer).
 ///
 /// Lengths are in world units and times in seconds; the defaults suit tiles one unit wide
 /// (a radius of 0.4, a speed of 8 and an acceleration of 64). For others, see [`for_tile_size`](Self::for_tile_size). The
 /// game may move its `Transform`, or a parent's, at any time. To stun it, set `max_speed` to 0.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[reflect(Component, Default)]
-#[require(Transform, AgentStatus, AgentMotion, DecisionState, Plan, Body)]
+#[require(Transform, AgentStatus, AgentMotion, Member)]
 pub struct Agent {
     /// How far it keeps from other agents and from walls.
     pub radius: f32,
@@ -25,7 +25,8 @@ pub struct Agent {
     pub max_speed: f32,
     /// How quickly it gains speed, turns and stops.
     pub acceleration: f32,
-    /// The heavier of two agents pushes the lighter. At infinity, none can push it.
+    /// The heavier of two agents pushes the lighter. At infinity it is solid: none can push it or get
+    /// through it, and others plan their way round it.
     pub mass: f32,
     /// What terrain costs it.
     pub profile: ProfileId,
@@ -123,63 +124,30 @@ impl AgentStatus {
     pub const fn default_idle() -> Self {
         Self::Idle
     }
-
-    /// Whether it is trying to get anywhere. Those that are not give way.
-    #[inline]
-    pub(super) fn is_active(self) -> bool {
-        matches!(self, Self::Moving | Self::Stuck | Self::Obstructed(_))
-    }
 }
 
-/// How an agent is moving.
-#[derive(Component, Clone, Debug, Default, Reflect)]
+/// How an agent has arrived.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+#[non_exhaustive]
+pub enum Arrival {
+    /// It is on its goal, or within the radius of it, or touches it.
+    There,
+    /// Others have taken all the room, and it stands behind them.
+    BehindCrowd,
+    /// It is as near as walls let it get.
+    Nearest,
+}
+
+/// How an agent is moving. It is marked as changed only when it does.
+#[derive(Component, Clone, Debug, Default, PartialEq, Reflect)]
 #[reflect(Component, Default)]
 pub struct AgentMotion {
-    /// In world units, as is `knock`. The rest is in tiles.
     pub(super) velocity: Vec2,
+    pub(super) preferred: Vec2,
+    /// What the game has added since the last tick.
     pub(super) knock: Vec2,
     pub(super) remaining: Option<f32>,
-    /// Its own velocity, before crowds and walls have their say.
-    pub(super) drive: Vec2,
-    /// How far it could have walked since it last made progress.
-    pub(super) stall: f32,
-    /// For how many seconds it has been pushed about while at rest.
-    pub(super) jostled: f32,
-}
-
-/// What an agent needs only when it decides. It lies apart, so that the other ticks read less memory.
-#[derive(Component, Clone, Debug, Default)]
-// Scenes and clones leave it out, and get a fresh one with their `Agent`.
-#[component(clone_behavior = Ignore)]
-pub(super) struct DecisionState {
-    /// What its field said on which tile, and the fields' version at that time.
-    pub arrow: Option<Heading>,
-    pub tile: IVec2,
-    pub version: u64,
-    pub slot: Slot,
-    /// The same for agents that share a goal; zero for one that has none.
-    pub arrival_group: u32,
-    /// How often its field's goal has moved, and had when it arrived.
-    pub goal_moves: u32,
-    pub arrived_after: u32,
-    /// Whether it arrived only as near as it could.
-    pub fell_short: bool,
-    /// Whether its [`FollowFlow`](crate::FollowFlow) was taken away since the goal was despawned.
-    pub goal_despawned: bool,
-    /// Whether it has been given an order since it last decided.
-    pub reordered: bool,
-    /// The least distance that has remained.
-    pub best: f32,
-    /// Counts only while it has a parent. `None` if that leaves its place as it is.
-    pub frame: Option<Box<Frame>>,
-}
-
-impl DecisionState {
-    /// Turns to a new goal or route, and begins to measure progress afresh.
-    pub fn set_off(&mut self) {
-        self.best = f32::INFINITY;
-        self.arrow = None;
-    }
+    pub(super) arrival: Option<Arrival>,
 }
 
 impl AgentMotion {
@@ -187,6 +155,16 @@ impl AgentMotion {
     /// the game moves, the velocity that it should have.
     pub fn velocity(&self) -> Vec2 {
         self.velocity
+    }
+
+    /// The velocity that it wants: what it would have with nobody about.
+    pub fn preferred_velocity(&self) -> Vec2 {
+        self.preferred
+    }
+
+    /// How it stands to its goal now, while its status is [`Arrived`](AgentStatus::Arrived).
+    pub fn arrival(&self) -> Option<Arrival> {
+        self.arrival
     }
 
     /// How far it still has to go, in world units; on a flow field, times the cost of the ground.

@@ -1,34 +1,25 @@
 //! Agents: following a path or a field, keeping apart, and arriving.
+//!
+//! A tick has five stages, each in the module of its name: orders, decide, avoid, movement and report. The three in the
+//! middle work on the [`Crowd`] alone, in short steps.
 
 mod agent;
-mod batch;
-mod body;
-mod cells;
-mod course;
+mod avoid;
 mod crowd;
-mod decision;
-mod edits;
+mod decide;
 mod events;
-mod follow;
-mod frame;
+mod lanes;
+mod movement;
+mod neighbours;
 mod orders;
-mod planning;
 mod plugin;
-mod progress;
-mod ranks;
-mod separation;
-mod sleep;
-mod sorting;
+mod report;
 mod step;
-mod stride;
-mod walls;
-mod watch;
 
-pub use self::plugin::SteeringPlugin;
 pub use self::{
-    agent::{Agent, AgentMotion, AgentStatus},
-    course::Course,
-    crowd::Crowd,
-    events::{Arrived, LinkReached, MoveFailed, Obstructed},
-    orders::{FlowFollowers, FollowFlow, KeepDistance, MoveTo},
+    agent::{Agent, AgentMotion, AgentStatus, Arrival},
+    crowd::{Course, Crowd},
+    events::{Arrived, LinkReached, MoveFailed, Obstructed, Stuck},
+    orders::{FlowFollowers, FollowFlow, FollowRoute, KeepDistance, MoveTo, Steer},
+    plugin::SteeringPlugin,
 };

@@ -1,36 +1,22 @@
-//! The systems that move agents.
+//! The systems of a tick, in their order.
 
-use bevy::{
-    ecs::{system::SystemChangeTick, world::DeferredWorld},
-    prelude::*,
-    utils::Parallel,
-};
+use bevy::prelude::*;
 
 use super::{
-    Agent, AgentMotion, AgentStatus, Arrived, Course, Crowd, FlowFollowers, FollowFlow, KeepDistance, LinkReached,
-    MoveFailed, MoveTo, Obstructed,
-    batch::{Walkers, with_batches},
-    edits::{Edits, heed_edits},
-    events::Report,
-    orders::warn_of_ignored,
-    planning,
-    ranks::{Thinned, note_loss},
-    sleep::{Sleep, is_awake, note_order, notice_changes, redecide, start_afresh},
-    step::{EditedChunks, StepContext, decision_period, step},
-    stride::Slice,
-    watch::Watchers,
+    Agent, AgentMotion, AgentStatus, Arrived, Course, Crowd, FlowFollowers, FollowFlow, FollowRoute, KeepDistance,
+    LinkReached, MoveFailed, MoveTo, Obstructed, Steer, Stuck,
+    orders::{
+        Detours, Edits, Member, Roster, Watchers, adopt_routes, ask_for_routes, find_detours, heed_edits, locate,
+        notice_changes, observe_agents, take_orders, track_targets, use_fields, wake_followers, warn_of_ignored,
+    },
+    report::{ShownAgents, show_motion, tell_game},
 };
 use crate::{
     clock::Clock,
     flow::{FlowFields, track_goals},
-    grid::{NavGrid, Obstacle, WorldPositions},
-    notify::notify,
-    parallel::in_batches,
+    grid::NavGrid,
     schedule::{StampedeSystems, tick_schedule},
 };
-
-/// The components that bear on an agent's plan.
-type Bearing = (Agent, MoveTo, FollowFlow, KeepDistance, Obstacle, ChildOf);
 
 /// Moves [`Agent`]s.
 #[derive(Default)]
@@ -39,100 +25,50 @@ pub struct SteeringPlugin;
 impl Plugin for SteeringPlugin {
     fn build(&self, app: &mut App) {
         let tick = tick_schedule(app);
-        app.init_resource::<Watchers>()
+        let planning = (notice_changes, track_targets, take_orders, heed_edits, ask_for_routes, use_fields);
+        // Observers of the answers in between may have given orders.
+        let steering = (take_orders, adopt_routes, wake_followers, find_detours, walk, tell_game);
+        observe_agents(app);
+        app.init_resource::<Roster>()
+            .init_resource::<Watchers>()
             .init_resource::<Edits>()
-            .init_resource::<Sleep>()
-            .init_resource::<Thinned>()
+            .init_resource::<Detours>()
             .add_message::<Arrived>()
             .add_message::<MoveFailed>()
+            .add_message::<Stuck>()
             .add_message::<LinkReached>()
             .add_message::<Obstructed>()
-            .register_type::<(Agent, AgentStatus, AgentMotion, Course, MoveTo, FollowFlow, FlowFollowers, KeepDistance)>()
-            .add_observer(redecide::<Insert, Bearing>)
-            .add_observer(redecide::<Remove, Bearing>)
-            .add_observer(note_order)
+            .register_type::<(Agent, AgentStatus, AgentMotion, Course)>()
+            .register_type::<(MoveTo, FollowRoute, FollowFlow, FlowFollowers, KeepDistance, Steer)>()
             .add_observer(warn_of_ignored)
-            .add_observer(start_afresh)
-            .add_observer(|gone: On<Discard, (Agent, MoveTo, FollowFlow)>, mut world: DeferredWorld| {
-                note_loss(&mut world, gone.entity);
-            })
-            .add_systems(
-                tick,
-                (heed_edits, planning::ask, use_fields).chain_ignore_deferred().after(track_goals).in_set(StampedeSystems::Planning),
-            )
-            .add_systems(
-                tick,
-                (planning::adopt, notice_changes, walk.run_if(is_awake)).chain().in_set(StampedeSystems::Steering),
-            );
+            .add_systems(tick, planning.chain().after(track_goals).in_set(StampedeSystems::Planning))
+            .add_systems(tick, steering.chain().in_set(StampedeSystems::Steering));
     }
 }
 
-/// Keeps the fields of goals that have followers in use. One that lays its corridor anew is told where they stand.
-fn use_fields(
-    (grid, mut fields): (Res<NavGrid>, ResMut<FlowFields>),
-    goals: Query<(Entity, &FlowFollowers)>,
-    agents: Query<(Entity, &Agent)>,
-    positions: WorldPositions,
-) {
-    for (goal, followers) in &goals {
-        fields.follow_all(goal, |field| {
-            if !field.is_about_to_replan(&grid) {
-                return;
-            }
-            let mover = field.mover();
-            for (entity, _) in
-                agents.iter_many(followers.iter()).filter(|(_, agent)| agent.mover(&grid.mapping) == mover)
-            {
-                if let Some(position) = positions.position(&grid.mapping, entity) {
-                    field.want(grid.mapping.tile_for(mover, position));
-                }
-            }
-        });
-    }
-}
+type Moved<'w, 's> = Query<
+    'w,
+    's,
+    (&'static mut Member, &'static Agent, &'static Transform, &'static mut AgentMotion),
+    Or<(Changed<Transform>, Changed<AgentMotion>)>,
+>;
 
+/// One system reads and writes transforms, so that it does not see its own moves as the game's.
 fn walk(
-    mut commands: Commands,
-    (clock, grid, mut thinned): (Res<Clock>, Res<NavGrid>, ResMut<Thinned>),
-    (mut crowd, mut fields, mut sleep): (ResMut<Crowd>, ResMut<FlowFields>, ResMut<Sleep>),
-    (mut walkers, change_ticks): (Query<Walkers>, SystemChangeTick),
+    (clock, grid, fields): (Res<Clock>, Res<NavGrid>, Res<FlowFields>),
+    mut crowd: ResMut<Crowd>,
+    mut agents: ParamSet<(Moved, ShownAgents)>,
 ) {
-    let (seconds, mut reports) = (clock.delta.as_secs_f32(), Parallel::default());
-    thinned.forget_old(&clock);
-    with_batches(&mut walkers, |batches| {
-        let context = StepContext {
-            grid: &grid,
-            fields: &fields,
-            crowd: &crowd,
-            thinned: &thinned,
-            edited: EditedChunks::since(&grid, sleep.grid_seen),
-            remapped: grid.remapped_since(sleep.grid_seen),
-            slice: Slice::new(seconds, &grid.mapping),
-            tick: clock.tick as u32,
-            period: decision_period(seconds),
-            change_ticks,
-            reports: &reports,
-            restless: default(),
-        };
-        in_batches(batches, 1, |_, batches| batches.iter_mut().for_each(|batch| step(&context, batch)));
-        sleep.end_tick(context.restless.into_inner(), &grid, &fields);
-        crowd.sort(grid.mapping, batches);
-    });
-    crowd.find_contacts();
-
-    // Threads finish in any order, and the game must not see that.
-    let mut all = Vec::new();
-    reports.drain_into(&mut all);
-    all.sort_by_key(|(agent, _)| *agent);
-    for (_, report) in all {
-        match report {
-            Report::Arrived(event) => commands.queue(move |world: &mut World| notify(world, event)),
-            Report::Failed(event) => commands.queue(move |world: &mut World| notify(world, event)),
-            Report::Link(event) => commands.queue(move |world: &mut World| notify(world, event)),
-            Report::Obstructed(event) => commands.queue(move |world: &mut World| notify(world, event)),
-            Report::Wants(goal, mover, tile) => {
-                fields.follow(goal, mover).into_iter().for_each(|field| field.want(tile))
-            }
+    for (mut member, agent, transform, mut motion) in &mut agents.p0() {
+        let Some(place) = member.number.and_then(|number| crowd.place(number)) else { continue };
+        locate(&mut crowd, place, (&mut member, agent), transform.translation);
+        if motion.knock != Vec2::ZERO {
+            let knock = grid.mapping.vector_to_tiles(std::mem::take(&mut motion.bypass_change_detection().knock));
+            crowd.knock(place, knock);
         }
+    }
+    if !clock.delta.is_zero() {
+        crowd.tick(&grid, &fields, clock.delta);
+        show_motion(&crowd, &mut agents.p1(), clock.delta.as_secs_f32());
     }
 }

@@ -1,239 +1,258 @@
-//! The agents' tick. Each decides only when something has changed for it, and otherwise keeps to its plan.
+//! The simulation: a tick is cut into steps, and in each every agent that is awake decides, avoids and moves.
+//! It needs no `App`.
 
-use std::{
-    ops::Range,
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::time::Duration;
 
-use bevy::{ecs::system::SystemChangeTick, prelude::*, utils::Parallel};
+use bevy::{math::prelude::*, utils::default};
+use fearless_simd::{Level, Simd, dispatch};
+use prefetch_index::prefetch_index;
 
 use super::{
-    Crowd,
-    batch::Batch,
-    body::Body,
-    decision::{Outcome, decide},
-    events::Report,
-    ranks::Thinned,
-    stride::{Plan, Slice, stride},
-    walls::MAX_MOVE,
+    avoid::{GROUP, avoid},
+    crowd::{Body, Crowd, Index, Neighbours, Outline, State, Walker},
+    decide::{Outbox, Surroundings, decide},
+    movement::{Obstacles, advance},
 };
-use crate::{
-    flow::FlowFields,
-    grid::{NavGrid, Revision, chunk_of, corner_shift, floor, ones},
-    rules::Mover,
-};
+use crate::{flow::FlowFields, grid::NavGrid, parallel::in_batches};
 
-/// An agent that stays on its tile decides every so many ticks, on its turn, and more often if ticks
-/// are long. It skips a turn that comes too soon after a decision.
-pub(super) const DECISION_TICKS: u32 = 16;
-/// The most parts that a tick is cut into for a fast agent.
-const MAX_PARTS: f32 = 512.0;
-/// How many agents go through each loop together: a bit each in a `u32`.
-const BLOCK: usize = 32;
+/// A tick is cut into steps no longer than this. Longer ones are cheaper, and let agents overlap more. Where ticks
+/// are much shorter, agents steer only this often, since a crowd flows differently the more often they do.
+const STEP: Duration = Duration::from_millis(18);
+/// But into no more than take so many agents through a step each, so that a slow frame does not make the next slower
+/// without bound. Past that, steps get longer, up to a limit; and past that, agents fall behind the clock.
+const MOST_AGENT_STEPS: usize = 300_000;
+const MOST_STEPS: [usize; 2] = [2, 128];
+const LONGEST_STEP: Duration = Duration::from_millis(100);
+/// How often agents are sorted, and look for their neighbours.
+const SORT_PERIOD: Duration = Duration::from_millis(64);
+/// They are sorted sooner when over one in so many have come or jumped.
+const STRAYS: usize = 64;
+/// An agent that is on the move wakes those whom it may touch within this time, or is within its radius of.
+const WAKE_SECONDS: f32 = 0.3;
+/// How many agents go through each stage together, while they are in the cache.
+const BATCH: usize = 256;
 
-/// The ticks between an agent's turns to decide: about a quarter of a second, and a power of two.
-pub(super) fn decision_period(tick_seconds: f32) -> u32 {
-    1 << ((0.35 / tick_seconds) as u32).clamp(1, DECISION_TICKS).ilog2()
+/// One step of a tick.
+#[derive(Clone, Copy)]
+struct Step {
+    length: Duration,
+    /// For how long agents decide and avoid in it. Zero if they keep to what they did in the last.
+    period: Duration,
+    is_first: bool,
+    is_last: bool,
 }
 
-/// The chunks that were edited since the last tick, and some that were not.
-pub(super) struct EditedChunks(Option<[u64; 64]>);
-
-impl EditedChunks {
-    pub fn since(grid: &NavGrid, then: Revision) -> Self {
-        let Some(chunks) = grid.chunks_changed(then, Mover::MAX_REACH, |_| true) else {
-            return Self(Some([u64::MAX; 64]));
-        };
-        let mut rows = [0; 64];
-        chunks.iter().for_each(|chunk| rows[chunk.y as usize % 64] |= 1 << (chunk.x & 63));
-        Self((!chunks.is_empty()).then_some(rows))
-    }
-
-    #[inline]
-    fn may_concern(&self, plan: &Plan) -> bool {
-        self.0.as_ref().is_some_and(|rows| {
-            let chunk = chunk_of(plan.walls.tile());
-            (rows[chunk.y as usize % 64] >> (chunk.x & 63)) & 1 == 1
-        })
-    }
-}
-
-/// What all agents share.
-pub(super) struct StepContext<'a> {
-    pub grid: &'a NavGrid,
-    pub fields: &'a FlowFields,
-    pub crowd: &'a Crowd,
-    pub thinned: &'a Thinned,
-    pub edited: EditedChunks,
-    /// Whether the grid's mapping has changed since the last tick.
-    pub remapped: bool,
-    /// The whole tick.
-    pub slice: Slice<'a>,
-    pub tick: u32,
-    /// See [`decision_period`].
-    pub period: u32,
-    pub change_ticks: SystemChangeTick,
-    /// Each with its agent's number, which gives the same order on every machine.
-    pub reports: &'a Parallel<Vec<((u32, Entity), Report)>>,
-    /// Whether anything about any agent is still changing.
-    pub restless: AtomicBool,
-}
-
-impl StepContext<'_> {
-    pub fn report(&self, body: &Body, entity: Entity, report: Report) {
-        self.reports.borrow_local_mut().push(((body.number, entity), report));
-    }
-
-    #[inline]
-    pub fn stay_awake(&self) {
-        // Writing only once keeps the threads from fighting over it.
-        if !self.restless.load(Ordering::Relaxed) {
-            self.restless.store(true, Ordering::Relaxed);
+impl Crowd {
+    pub(super) fn tick(&mut self, grid: &NavGrid, fields: &FlowFields, delta: Duration) {
+        let most = (MOST_AGENT_STEPS / self.awake_count.max(1)).clamp(MOST_STEPS[0], MOST_STEPS[1]);
+        let count = delta.as_nanos().div_ceil(STEP.as_nanos()).min(most as u128) as u32;
+        for number in 0..count {
+            let length = (delta / count).min(LONGEST_STEP);
+            let is_turn = self.steer_in < length / 2 || self.steer_in.is_zero();
+            let period = if is_turn {
+                length * (STEP.as_nanos() / length.as_nanos().max(1)).max(1) as u32
+            } else {
+                Duration::ZERO
+            };
+            let step = Step { length, period, is_first: number == 0, is_last: number + 1 == count };
+            let is_due = self.sort_in.is_zero() || self.index.strays.len() * STRAYS > self.len();
+            if is_due && (self.awake_count > 0 || !self.index.freed.is_empty()) {
+                self.doze_off();
+                self.sort();
+                self.wake_disturbed();
+                self.find_neighbours(SORT_PERIOD.as_secs_f32() / 2.0);
+                self.wake_neighbours();
+                self.sort_in = SORT_PERIOD;
+            } else {
+                self.wake_disturbed();
+            }
+            if self.awake_count == 0 {
+                (self.sort_in, self.steer_in) = (Duration::ZERO, Duration::ZERO);
+                return;
+            }
+            self.step(grid, fields, step);
+            self.now += length;
+            self.steer_in = if is_turn { period } else { self.steer_in }.saturating_sub(length);
+            self.sort_in = self.sort_in.saturating_sub(length);
         }
     }
-}
 
-/// One agent's way in this tick, in tiles.
-#[derive(Clone, Copy, Default)]
-struct Way {
-    start: Vec2,
-    end: Vec2,
-    /// The part of it that the agent went by links.
-    jumped: Vec2,
-}
-
-/// Moves a batch.
-pub(super) fn step(context: &StepContext, batch: &mut Batch) {
-    let count = batch.entities.len();
-    (0..count).step_by(BLOCK).for_each(|first| step_block(context, batch, first..count.min(first + BLOCK)));
-    batch.measure();
-}
-
-/// One short loop after another: the processor overlaps many turns of a short loop, which it cannot
-/// do with a long one. A big crowd does not fit in its caches, so each starts to load for a later one.
-fn step_block(context: &StepContext, batch: &mut Batch, block: Range<usize>) {
-    let (ways, crowd) = (&mut [Way::default(); BLOCK][..block.len()], context.crowd);
-    let members = |set: u32| ones(set).map(|member| (member as usize, block.start + member as usize));
-    batch.bodies[block.clone()].iter().for_each(|body| crowd.prefetch_contact(body));
-    let mut due = begin(context, batch, block.clone(), ways);
-    members(due).for_each(|(_, number)| batch.prefetch_state(number));
-
-    for (member, number) in members(!due & (u32::MAX >> (BLOCK - block.len()))) {
-        batch.prefetch_motion(number + BLOCK);
-        let (plan, contact, way) = (&batch.plans[number], crowd.contact(&batch.bodies[number]), &mut ways[member]);
-        if plan.active & contact.meets_group {
-            due |= 1 << member;
-        } else {
-            way.end = stride(plan, &mut batch.motions[number], way.start, contact, context.slice);
-        }
-    }
-    for (member, number) in members(due) {
-        batch.prefetch_motion(number + BLOCK);
-        decide_and_stride(context, batch, number, &mut ways[member]);
-    }
-    finish(context, batch, block, ways);
-}
-
-/// Finds where the agents stand, and returns those that need more than one stride on their plan.
-#[inline(always)]
-fn begin(context: &StepContext, batch: &mut Batch, block: Range<usize>, ways: &mut [Way]) -> u32 {
-    let (mapping, slice, mut due) = (context.grid.mapping, context.slice, 0);
-    let (last_run, this_run) = (context.change_ticks.last_run(), context.change_ticks.this_run());
-    let (transforms, motions, plans) =
-        (&batch.transforms[block.clone()], &batch.motions[block.clone()], &mut batch.plans[block.clone()]);
-    let states = if batch.have_parents { &batch.states[block.clone()] } else { &[] };
-    for (number, changed) in batch.agents_changed[block.clone()].iter().enumerate() {
-        let plan = &mut plans[number];
-        if changed.is_newer_than(last_run, this_run) || !plan.steady || context.remapped {
-            plan.adopt(&batch.agents[block.start + number], &mapping);
-        }
-        let mut translation = transforms[number].translation;
-        if let Some(frame) = states.get(number).and_then(|state| state.frame.as_ref()) {
-            translation = frame.to_world.transform_point3(translation);
-        }
-        let start = mapping.to_tiles(plan.stance(), mapping.position(translation));
-        ways[number].start = start;
-        let is_fast = (plan.max_speed * slice.seconds > MAX_MOVE) | (motions[number].knock != Vec2::ZERO);
-        due |= u32::from(is_outdated(context, plan, start) | is_fast) << number;
-    }
-    due
-}
-
-#[inline(always)]
-fn is_outdated(context: &StepContext, plan: &Plan, at: Vec2) -> bool {
-    !plan.holds(at) | (context.tick.wrapping_sub(plan.expires) as i32 >= 0) | context.edited.may_concern(plan)
-}
-
-/// Takes one agent through the tick, in as many parts as its speed calls for.
-#[inline(never)]
-fn decide_and_stride(context: &StepContext, batch: &mut Batch, number: usize, way: &mut Way) {
-    let (mut walker, mut slice, mut parts) = (batch.walker(number), context.slice, 1);
-    let (mut contact, status) = (*context.crowd.contact(walker.body), *walker.status);
-    let mut due = is_outdated(context, walker.plan, way.start) | (walker.plan.active & contact.meets_group);
-    let knock = slice.mapping.vector_to_tiles(walker.motion.knock).abs().element_sum();
-    let travel = (walker.plan.max_speed + knock) * slice.seconds;
-    if travel > MAX_MOVE {
-        parts = (travel / MAX_MOVE + 1.0).min(MAX_PARTS) as u32;
-        slice.seconds /= parts as f32;
-        contact.push /= parts as f32;
-    }
-    way.end = way.start;
-    for _ in 0..parts {
-        due |= !walker.plan.holds(way.end);
-        match if due { decide(context, &mut walker, way.end, contact, slice) } else { Outcome::Planned } {
-            Outcome::Planned => way.end = stride(walker.plan, walker.motion, way.end, &contact, slice),
-            Outcome::WalkedOut(to) => way.end = to,
-            Outcome::Teleported(to) => (way.end, way.jumped) = (to, way.jumped + to - way.end),
-            Outcome::Invalid => {
-                *way = Way::default();
-                break;
+    fn doze_off(&mut self) {
+        for place in std::mem::take(&mut self.drowsy) {
+            if self.awake[place] && self.walkers[place].is_at_rest() {
+                self.awake[place] = false;
+                self.awake_count -= 1;
             }
         }
-        due = false;
     }
-    if *walker.status != status {
-        batch.statuses_changed[number] = context.change_ticks.this_run();
+
+    fn wake_disturbed(&mut self) {
+        for (center, half) in std::mem::take(&mut self.disturbed) {
+            let is_within = |walker: &Walker| (walker.at - center).abs().cmple(half + walker.radius).all();
+            let near: Vec<_> = self.index.near(center, half).filter(|place| is_within(&self.walkers[*place])).collect();
+            near.into_iter().for_each(|place| self.rouse(place));
+        }
+    }
+
+    fn wake_neighbours(&mut self) {
+        if self.awake_count == self.len() {
+            return;
+        }
+        let mut woken = Vec::new();
+        for (place, _) in self.awake.iter().enumerate().filter(|(_, awake)| **awake) {
+            let (walker, Neighbours { places, count, .. }) = (&self.walkers[place], &self.neighbours[place]);
+            let speed = (walker.velocity + walker.knock).length();
+            let reach = if walker.has_aim() || speed > 0.0 { walker.radius + speed * WAKE_SECONDS } else { 0.0 };
+            let is_near = |other: &usize| {
+                let body = &self.bodies[*other];
+                body.offset_from(walker.at).length() < body.radius() + walker.radius + reach
+            };
+            let sleepers = places[..usize::from(*count)].iter().map(|other| *other as usize);
+            let stirs = walker.has_aim() || !walker.was_still;
+            woken.extend(sleepers.filter(|other| stirs && !self.awake[*other]).filter(is_near));
+        }
+        woken.into_iter().for_each(|place| self.wake(place));
+    }
+
+    fn step(&mut self, grid: &NavGrid, fields: &FlowFields, step: Step) {
+        let mut keys = std::mem::take(&mut self.index.next_keys);
+        self.next_bodies.resize(keys.len(), default());
+        self.outlines.resize(keys.len(), default());
+        let Self { index, targets, bodies, signals, numbers, .. } = self;
+        let (has_claims, now, seconds) = (self.claims > 0, self.now, step.period.as_secs_f32());
+        let surroundings =
+            Surroundings { grid, fields, targets, index, bodies, signals, numbers, has_claims, now, seconds };
+        let agents =
+            self.walkers.chunks_mut(BATCH).zip(self.states.chunks_mut(BATCH)).zip(self.neighbours.chunks_mut(BATCH));
+        let shown = self.next_bodies.chunks_mut(BATCH).zip(keys.chunks_mut(BATCH)).zip(self.outlines.chunks_mut(BATCH));
+        let batches = self.awake.chunks(BATCH).zip((0..).step_by(BATCH)).zip(agents.zip(shown));
+        let batches = batches.filter(|((awake, _), _)| awake.contains(&true));
+        let batches = batches.map(|((awake, first), (((walkers, states), neighbours), ((bodies, keys), outlines)))| {
+            Batch { first, awake, walkers, states, neighbours, bodies, keys, outlines, outcome: default() }
+        });
+        let mut batches: Vec<_> = batches.collect();
+        in_batches(&mut batches, 2, |_, batches| {
+            for batch in batches {
+                batch.decide(&surroundings, step);
+                dispatch!(Level::new(), simd => batch.avoid_and_move(simd, &surroundings, step));
+                batch.show(step);
+            }
+        });
+        let outcomes: Vec<_> = batches.into_iter().map(|batch| (batch.first, batch.outcome)).collect();
+        self.index.next_keys = keys;
+        self.publish(outcomes);
+    }
+
+    /// Only now do agents see what the others have done in this step, so the order among them plays no part.
+    fn publish(&mut self, outcomes: Vec<(usize, Outcome)>) {
+        if outcomes.len() == self.bodies.len().div_ceil(BATCH) {
+            std::mem::swap(&mut self.bodies, &mut self.next_bodies);
+        } else {
+            for places in outcomes.iter().map(|(first, _)| *first..self.next_bodies.len().min(first + BATCH)) {
+                self.bodies[places.clone()].copy_from_slice(&self.next_bodies[places]);
+            }
+        }
+        self.drowsy.clear();
+        for solid in 0..2 {
+            let furthest = outcomes.iter().map(|(_, outcome)| outcome.drift[solid]).fold(0.0, f32::max);
+            self.index.drift[solid] += furthest.sqrt() + std::mem::take(&mut self.index.nudged[solid]);
+        }
+        for (_, Outcome { outbox, drowsy, .. }) in outcomes {
+            self.drowsy.extend(drowsy);
+            outbox.signals.into_iter().for_each(|(place, signal)| self.set_signal(place, signal));
+            outbox.needs.into_iter().for_each(|(place, need)| self.want(place, need));
+            outbox.jumps.into_iter().for_each(|place| self.stray(place));
+            self.reports.extend(outbox.reports.into_iter().map(|(place, report)| (self.numbers[place], report)));
+        }
     }
 }
 
-/// Tells the game and the crowd how the agents have moved.
-#[inline(always)]
-fn finish(context: &StepContext, batch: &mut Batch, block: Range<usize>, ways: &[Way]) {
-    let (mapping, now, mut restless) = (context.grid.mapping, context.change_ticks.this_run(), false);
-    let (transforms, changed) = (&mut batch.transforms[block.clone()], &mut batch.transforms_changed[block.clone()]);
-    let (plans, motions, bodies) =
-        (&batch.plans[block.clone()], &mut batch.motions[block.clone()], &mut batch.bodies[block.clone()]);
-    let states = if batch.have_parents { &batch.states[block.clone()] } else { &[] };
-    for (number, &Way { start, end, jumped }) in ways.iter().enumerate() {
-        let (plan, motion) = (&plans[number], &mut motions[number]);
-        let position = mapping.to_world(plan.stance(), end);
-        // Rounding on the way back to world units must not put it over the border of its tile.
-        let moved = end != start
-            && (plan.walls.is_open_all_round() || floor(mapping.to_tiles(plan.stance(), position)) == floor(end));
-        restless |= moved | plan.active;
-        bodies[number].at = if moved { end } else { start } + corner_shift(plan.stance());
-        if !moved {
-            motion.velocity = Vec2::ZERO;
-            continue;
+/// Agents at consecutive places.
+struct Batch<'a> {
+    first: usize,
+    awake: &'a [bool],
+    walkers: &'a mut [Walker],
+    states: &'a mut [Box<State>],
+    neighbours: &'a mut [Neighbours],
+    bodies: &'a mut [Body],
+    keys: &'a mut [u64],
+    outlines: &'a mut [Outline],
+    outcome: Outcome,
+}
+
+#[derive(Default)]
+struct Outcome {
+    outbox: Outbox,
+    /// The square of the longest move, as in [`Index::drift`].
+    drift: [f32; 2],
+    drowsy: Vec<usize>,
+}
+
+impl Batch<'_> {
+    fn decide(&mut self, surroundings: &Surroundings, step: Step) {
+        let (mut due, mut count) = ([0_u8; BATCH], 0);
+        for (member, (walker, awake)) in self.walkers.iter_mut().zip(self.awake).enumerate() {
+            if step.is_first {
+                walker.was_still = walker.walked == Vec2::ZERO;
+                (walker.walked, walker.jumped) = (Vec2::ZERO, false);
+            }
+            due[count % BATCH] = member as u8;
+            count += usize::from(*awake & (walker.due_in <= 0.0) & !step.period.is_zero());
+            walker.due_in -= surroundings.seconds;
         }
-        let walked = end - jumped - start;
-        motion.velocity = mapping.vector_to_world(walked) / context.slice.seconds;
-        // Until it next reads its field, what remains follows from its own progress.
-        if let Some(remaining) = &mut motion.remaining {
-            *remaining -= walked.dot(plan.facing) * mapping.tile_size() * f32::from(plan.reckoning);
+        let members = due[..count].iter().map(|member| usize::from(*member));
+        self.outcome.outbox.signals.reserve(count);
+        for member in members.clone() {
+            self.states[member].prefetch();
+            prefetch_index(surroundings.signals, self.first + member);
+            self.neighbours[member]
+                .places
+                .iter()
+                .for_each(|other| prefetch_index(surroundings.signals, *other as usize));
         }
-        if plan.moves_transform {
-            let translation = &mut transforms[number].translation;
-            *translation = match states.get(number).and_then(|state| state.frame.as_ref()) {
-                None => mapping.moved_to(*translation, position),
-                Some(frame) => frame
-                    .to_parent
-                    .transform_point3(mapping.moved_to(frame.to_world.transform_point3(*translation), position)),
-            };
-            changed[number] = now;
+        for member in members {
+            let agent = (&mut self.walkers[member], &mut *self.states[member], &self.neighbours[member]);
+            decide(surroundings, self.first + member, agent, &mut self.outcome.outbox);
         }
     }
-    if restless {
-        context.stay_awake();
+
+    fn show(&mut self, step: Step) {
+        for (member, walker) in self.walkers.iter().enumerate() {
+            (self.bodies[member], self.keys[member]) = (walker.body(self.first + member), Index::key(walker));
+            if step.is_last {
+                self.outlines[member] = walker.outline();
+            }
+            if walker.drowsy && self.awake[member] {
+                self.outcome.drowsy.push(self.first + member);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn avoid_and_move<S: Simd>(&mut self, simd: S, surroundings: &Surroundings, step: Step) {
+        let &Surroundings { grid, index, bodies, seconds, .. } = surroundings;
+        let (obstacles, length) = (Obstacles { grid, index, bodies }, step.length.as_secs_f32());
+        for (neighbours, _) in self.neighbours.iter_mut().zip(self.awake).filter(|(_, awake)| !**awake) {
+            *neighbours = Neighbours { range: neighbours.range, ..default() };
+        }
+        let groups = self.walkers.chunks_mut(GROUP).zip(self.neighbours.chunks(GROUP)).zip(self.awake.chunks(GROUP));
+        for (((walkers, neighbours), awake), first) in groups.zip((self.first..).step_by(GROUP)) {
+            if !step.period.is_zero() && awake.contains(&true) {
+                avoid(simd, (first, walkers, neighbours), bodies, seconds);
+            }
+            for (lane, walker) in walkers.iter_mut().enumerate().filter(|(lane, _)| awake[*lane]) {
+                let moved = advance((first + lane, walker, &neighbours[lane]), &obstacles, length);
+                walker.walked += moved;
+                let drift = &mut self.outcome.drift[usize::from(walker.solid)];
+                *drift = drift.max(moved.length_squared());
+                if step.is_last && !walker.moves_transform {
+                    // The game will say where it has got to.
+                    walker.shift(-walker.walked);
+                    Walker::on_ground(grid.solid_ground(walker.mover), walker.ignore, |ground| {
+                        walker.look_round(ground)
+                    });
+                }
+            }
+        }
     }
 }

@@ -26,7 +26,7 @@ pub fn send(game: &mut Game, by: By, agents: &[Entity], to: impl Into<Destinatio
     }
 }
 
-fn walker(grid: NavGrid, by: By, agent: Agent, from: IVec2, to: IVec2) -> (Game, Entity) {
+pub fn walker(grid: NavGrid, by: By, agent: Agent, from: IVec2, to: IVec2) -> (Game, Entity) {
     let mut game = Game::new(grid);
     let entity = game.spawn((agent, on_tile(from.x, from.y)));
     send(&mut game, by, &[entity], center(to.x, to.y));
@@ -83,8 +83,8 @@ fn an_edit_elsewhere_costs_an_agent_no_search() {
     for x in 70..130 {
         game.grid_mut().set(ivec2(x, 5), Terrain::WATER);
         game.update();
+        assert!(!game.has_searched());
     }
-    assert_eq!(game.heard::<PathFound>().len(), 1);
 }
 
 #[test]
@@ -211,12 +211,14 @@ fn a_moving_goal_is_chased_without_a_search_each_tick_and_followed_after_arrival
         let mut game = Game::new(two_gaps());
         let (agent, prey) = (game.spawn((Agent::default(), on_tile(10, 50))), game.spawn(on_tile(150, 10)));
         send(&mut game, by, &[agent], prey);
+        let mut searches = 0;
         for tick in 0..800 {
             game.entity(prey).insert(on_tile(150, 10 + tick / 10));
             game.update();
+            searches += u32::from(game.has_searched());
         }
         game.arrive(&[agent], 1200);
-        assert!(game.tile(agent) == ivec2(150, 89) && game.heard::<PathFound>().len() < 20, "{by:?}");
+        assert!(game.tile(agent) == ivec2(150, 89) && searches < 20, "{by:?}");
         game.entity(prey).insert(on_tile(153, 89));
         game.run(100);
         assert_eq!((game.tile(agent), game.status(agent)), (ivec2(153, 89), AgentStatus::Arrived));
@@ -232,10 +234,11 @@ fn an_order_that_is_given_again_every_tick_is_still_carried_out() {
     game.settings().search_budget = 100;
     let agent = game.spawn((Agent::default(), on_tile(90, 25)));
     game.run_until(600, |game| {
+        assert!(game.status(agent) != AgentStatus::Moving || game.world().resource::<PathRequests>().is_empty());
         game.entity(agent).insert(MoveTo::point(vec2(110.2, 25.9)));
         game.status(agent) == AgentStatus::Arrived
     });
-    assert!(game.at(agent).distance(vec2(110.2, 25.9)) < 0.1 && game.heard::<PathFound>().len() == 1);
+    assert!(game.at(agent).distance(vec2(110.2, 25.9)) < 0.1);
 }
 
 #[test]

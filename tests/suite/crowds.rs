@@ -11,19 +11,7 @@ use crate::{
 };
 
 fn block(game: &mut Game, area: IRect) -> Vec<Entity> {
-    crate::model::tiles(area).map(|tile| game.spawn((Agent::default(), on_tile(tile.x, tile.y)))).collect()
-}
-
-fn places(game: &Game, agents: &[Entity]) -> Vec<Vec2> {
-    agents.iter().map(|agent| game.at(*agent)).collect()
-}
-
-fn least_gap(places: &[Vec2]) -> f32 {
-    places
-        .iter()
-        .enumerate()
-        .flat_map(|(n, a)| places[..n].iter().map(|b| a.distance(*b)))
-        .fold(f32::INFINITY, f32::min)
+    game.army(default(), centers(area))
 }
 
 #[test]
@@ -36,7 +24,7 @@ fn two_agents_pass_head_on() {
             agent
         });
         game.run_until(300, |game| {
-            assert!(least_gap(&places(game, &agents)) > 0.5);
+            assert!(least_gap(&game.places(&agents)) > 0.5);
             agents.iter().all(|agent| game.status(*agent) == AgentStatus::Arrived)
         });
     }
@@ -48,7 +36,7 @@ fn fifty_on_one_point_separate_the_same_way_on_every_run() {
         let mut game = Game::new(plain(40, 40));
         let agents: Vec<_> = (0..50).map(|_| game.spawn((Agent::default(), on_tile(20, 20)))).collect();
         game.run(400);
-        places(&game, &agents)
+        game.places(&agents)
     };
     let places = run();
     assert!(places.iter().all(|place| place.is_finite()) && least_gap(&places) > 0.7, "{}", least_gap(&places));
@@ -65,9 +53,9 @@ fn two_hundred_pass_a_door_and_come_to_rest() {
         let mut game = Game::new(grid);
         let agents = block(&mut game, IRect::new(30, 20, 39, 39));
         send(&mut game, by, &agents, center(70, 30));
-        let (mut before, mut still) = (places(&game, &agents), 0);
+        let (mut before, mut still) = (game.places(&agents), 0);
         game.run_until(4000, |game| {
-            let now = places(game, &agents);
+            let now = game.places(&agents);
             for (now, before) in now.iter().zip(&before) {
                 assert!(game.grid().is_open(ONE, now.floor().as_ivec2()) && now.distance(*before) <= 8.0 / 60.0 + 1e-4);
             }
@@ -109,7 +97,7 @@ fn a_crowd_that_has_arrived_follows_its_goal() {
     game.entity(flag).insert(on_tile(70, 40));
     game.run(30);
     game.arrive(&agents, 1200);
-    assert!(places(&game, &agents).iter().all(|place| place.distance(center(70, 40)) < 10.0));
+    assert!(game.places(&agents).iter().all(|place| place.distance(center(70, 40)) < 10.0));
 }
 
 #[test]
@@ -127,7 +115,7 @@ fn none_stay_behind_when_the_goal_moves_at_any_speed_or_frame_rate() {
         game.run(rate);
         assert!(agents.iter().all(|agent| game.status(*agent) != AgentStatus::Arrived), "{rate}");
         game.arrive(&agents, 30 * rate);
-        assert!(places(&game, &agents).iter().all(|place| place.distance(center(80, 30)) < 12.0), "{rate} {max_speed}");
+        assert!(game.places(&agents).iter().all(|place| place.distance(center(80, 30)) < 12.0), "{rate} {max_speed}");
     }
 }
 
@@ -141,12 +129,12 @@ fn the_back_ranks_step_up_when_the_front_is_gone() {
         game.run(300);
         agents.sort_by(|a, b| game.at(*a).distance(goal).total_cmp(&game.at(*b).distance(goal)));
         agents.drain(..105).for_each(|fallen| game.entity(fallen).despawn());
-        assert!(places(&game, &agents).iter().all(|place| place.distance(goal) > 3.5));
+        assert!(game.places(&agents).iter().all(|place| place.distance(goal) > 3.5));
         game.run(1000);
         assert!(
-            places(&game, &agents).iter().all(|place| place.distance(goal) < 3.0),
+            game.places(&agents).iter().all(|place| place.distance(goal) < 3.0),
             "{by:?} {:?}",
-            places(&game, &agents)
+            game.places(&agents)
         );
         assert!(agents.iter().all(|agent| game.status(*agent) == AgentStatus::Arrived));
     }
@@ -187,12 +175,12 @@ fn a_crowd_before_a_wall_stays_before_it() {
         let agents = block(&mut game, IRect::new(25, 28, 28, 32));
         send(&mut game, by, &agents, center(5, 30));
         game.run(2000);
-        let middle = places(&game, &agents).iter().sum::<Vec2>() / 20.0;
+        let middle = game.places(&agents).iter().sum::<Vec2>() / 20.0;
         assert!((middle.y - 30.5).abs() < 2.0, "{by:?} {middle}");
         assert!(
-            places(&game, &agents).iter().all(|place| (place.y - 30.5).abs() < 9.0),
+            game.places(&agents).iter().all(|place| (place.y - 30.5).abs() < 9.0),
             "{by:?} {:?}",
-            places(&game, &agents)
+            game.places(&agents)
         );
     }
 }
@@ -209,7 +197,7 @@ fn a_packed_crowd_keeps_up_with_a_goal_that_creeps_away() {
             game.run(40);
         }
         game.arrive(&agents, 1200);
-        assert!(places(&game, &agents).iter().all(|place| place.distance(center(59, 25)) < 11.0), "{by:?}");
+        assert!(game.places(&agents).iter().all(|place| place.distance(center(59, 25)) < 11.0), "{by:?}");
     }
 }
 
@@ -321,7 +309,7 @@ fn only_what_changes_is_marked_so_even_where_a_sparse_component_disables_entitie
         send(&mut game, By::Field, &agents[..30], center(50, 8));
         send(&mut game, By::Path, &agents[30..], center(50, 30));
         game.arrive(&agents, 900);
-        (places(&game, &agents), game.world_mut().remove_resource::<Changes>().unwrap().0)
+        (game.places(&agents), game.world_mut().remove_resource::<Changes>().unwrap().0)
     };
     let (places, changes) = run(false);
     assert_eq!(changes[100], [36, 0]);
@@ -349,7 +337,7 @@ fn any_number_of_threads_gives_the_same_positions() {
             game.update();
             assert!(tick != 2 || game.world().resource::<PathRequests>().work() > 100_000);
         }
-        return println!("outcome: {:?} {:?}", places(&game, &agents), game.heard::<PathFound>());
+        return println!("outcome: {:?} {:?}", game.places(&agents), game.heard::<PathFound>());
     }
     let outcomes = ["1", "2", "7"].map(|threads| {
         let mut test = std::process::Command::new(std::env::current_exe().unwrap());

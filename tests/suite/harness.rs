@@ -55,7 +55,29 @@ pub fn center(x: i32, y: i32) -> Vec2 {
 }
 
 pub fn on_tile(x: i32, y: i32) -> Transform {
-    Transform::from_translation(center(x, y).extend(0.0))
+    at(center(x, y))
+}
+
+pub fn at(position: Vec2) -> Transform {
+    Transform::from_translation(position.extend(0.0))
+}
+
+/// The centres of a rectangle's tiles.
+pub fn centers(area: IRect) -> impl Iterator<Item = Vec2> {
+    crate::model::tiles(area).map(|tile| center(tile.x, tile.y))
+}
+
+/// Land that a wall parts from top to bottom, but for some doors of one thickness.
+pub fn with_doors(width: i32, height: i32, doors: &[IRect]) -> NavGrid {
+    let mut grid = plain(width, height);
+    grid.fill(IRect::new(doors[0].min.x, 0, doors[0].max.x, height - 1), Terrain::WATER);
+    doors.iter().for_each(|door| grid.fill(*door, Terrain::LAND));
+    grid
+}
+
+pub fn least_gap(places: &[Vec2]) -> f32 {
+    let gaps = places.iter().enumerate().flat_map(|(n, a)| places[..n].iter().map(|b| a.distance(*b)));
+    gaps.fold(f32::INFINITY, f32::min)
 }
 
 /// The events of one type that have been triggered.
@@ -80,7 +102,7 @@ impl Game {
         let mut game = Self(app);
         game.set_tick(Duration::from_secs(1) / 60);
         game.listen::<Arrived>().listen::<MoveFailed>().listen::<LinkReached>().listen::<Obstructed>();
-        game.listen::<PathFound>().listen::<PathFailed>();
+        game.listen::<PathFound>().listen::<PathFailed>().listen::<Stuck>();
         // The first tick has no length.
         game.update();
         game
@@ -114,7 +136,7 @@ impl Game {
     /// Drops the events of agents, which pile up in a long game.
     pub fn forget_heard(&mut self) {
         _ = (self.take_heard::<Arrived>(), self.take_heard::<MoveFailed>());
-        _ = (self.take_heard::<LinkReached>(), self.take_heard::<Obstructed>());
+        _ = (self.take_heard::<LinkReached>(), self.take_heard::<Obstructed>(), self.take_heard::<Stuck>());
     }
 
     pub fn set_tick(&mut self, length: Duration) {
@@ -160,6 +182,19 @@ impl Game {
 
     pub fn status(&self, entity: Entity) -> AgentStatus {
         *self.get(entity)
+    }
+
+    /// Whether any search ran in the last tick.
+    pub fn has_searched(&self) -> bool {
+        self.world().resource::<PathRequests>().work() > 0
+    }
+
+    pub fn places(&self, agents: &[Entity]) -> Vec<Vec2> {
+        agents.iter().map(|agent| self.at(*agent)).collect()
+    }
+
+    pub fn army(&mut self, agent: Agent, places: impl IntoIterator<Item = Vec2>) -> Vec<Entity> {
+        places.into_iter().map(|place| self.spawn((agent, at(place)))).collect()
     }
 
     pub fn run(&mut self, ticks: u32) {

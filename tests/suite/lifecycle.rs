@@ -168,8 +168,9 @@ fn events_come_as_messages_too_and_none_for_an_entity_that_is_gone() {
         game.add_observer(move |_: On<Arrived>, mut commands: Commands| {
             agents.iter().filter(|_| despawns).for_each(|agent| commands.entity(*agent).try_despawn());
         });
+        game.entity(agents[0]).insert(PathRequest::new(center(1, 1), center(9, 9)));
         game.update();
-        assert_eq!(game.world().resource::<Messages<PathFound>>().len(), 2);
+        assert_eq!(game.world().resource::<Messages<PathFound>>().len(), 1);
         game.run_until(300, |game| !game.heard::<Arrived>().is_empty());
         let messages: Vec<_> = game.world_mut().resource_mut::<Messages<Arrived>>().drain().collect();
         assert_eq!((messages.len(), &messages[..]), (expected, game.heard()));

@@ -1,6 +1,7 @@
 //! Tests through the public API. They are one program, since each would link Bevy anew.
 
 mod agents;
+mod arrival;
 mod components;
 mod crowds;
 mod flow;
@@ -11,12 +12,16 @@ mod hierarchy;
 mod hostile;
 mod influence;
 mod lifecycle;
+mod lockstep;
 mod maps;
+mod meetings;
 mod mirror;
 mod model;
+mod motion;
 mod properties;
 mod reflection;
 mod requests;
+mod rooms;
 mod routes;
 #[cfg(feature = "test_scenes")]
 mod scenes;

@@ -12,8 +12,8 @@ use crate::harness::*;
 fn every_public_component_and_setting_is_registered() {
     let game = Game::new(default());
     let registry = game.world().resource::<AppTypeRegistry>().read();
-    let names = "Agent AgentMotion AgentStatus Course FlowGoal FollowFlow InfluenceSource KeepDistance MoveTo Obstacle \
-                 Path PathFailure PathRequest StampedeSettings";
+    let names = "Agent AgentMotion AgentStatus Course FlowGoal FollowFlow FollowRoute InfluenceSource KeepDistance MoveTo Obstacle \
+                 Path PathFailure PathRequest StampedeSettings Steer";
     for name in names.split_whitespace() {
         assert!(
             registry.get_with_short_type_path(name).is_some_and(|kind| kind.contains::<ReflectComponent>()),

@@ -7,18 +7,18 @@ use bevy::{
     prelude::*,
 };
 
-use super::{Agent, AgentStatus, Course, agent::DecisionState, course::arrival_group};
 use crate::{
     grid::NavGrid,
     influence::Caution,
-    requests::{Path, PathFailure, PathRequest},
-    search::{Destination, SearchOptions},
+    requests::PathRequest,
+    search::{Destination, Route, SearchOptions},
+    steering::{Agent, Course},
 };
 
-/// Sends an [`Agent`] somewhere along a path of its own. It takes the place of any [`FollowFlow`].
+/// Sends an [`Agent`] somewhere along a path of its own. Like each order, it takes the place of any other.
 ///
-/// The agent asks for its paths with a [`PathRequest`] on its own entity. It gets a new one when
-/// an edit closes its way or opens a short cut, when its goal moves, and when it is pushed far off.
+/// The agent gets a new path when an edit closes its way, makes it dear or opens a short cut, when its goal moves, and
+/// when it is pushed far off. Its [`Course`] shows the one that it is on.
 /// This stays on the agent after it has arrived; remove it to stop the agent.
 ///
 /// ```
@@ -29,7 +29,7 @@ use crate::{
 /// let chase = MoveTo::entity(player).within(1.5).partial();
 /// ```
 #[derive(Component, Clone, Debug, PartialEq, Reflect)]
-#[component(on_add = replace::<Self, FollowFlow>, on_remove = drop_path)]
+#[component(on_add = replace::<Self, (FollowFlow, FollowRoute, Steer)>, on_remove = drop_course)]
 #[reflect(Component, Default)]
 #[require(Agent, Course)]
 pub struct MoveTo {
@@ -95,21 +95,39 @@ impl MoveTo {
     pub fn cautious(self, caution: Caution) -> Self {
         Self { caution: Some(caution), ..self }
     }
-
-    /// The options for an agent that may be an obstacle itself.
-    pub(super) fn options_for(&self, own_obstacle: Option<Entity>) -> SearchOptions {
-        SearchOptions { ignore: self.options.ignore.or(own_obstacle), ..self.options }
-    }
 }
 
-/// Sends an [`Agent`] along the field of the [`FlowGoal`](crate::FlowGoal) on this entity. It takes
-/// the place of any [`MoveTo`].
+/// Sends an [`Agent`] along a route of the game's own, from its first waypoint to its last.
+///
+/// The agent takes no short cuts. Where it cannot follow a leg, it finds its own way to the next open waypoint.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_stampede::prelude::*;
+/// let lap = FollowRoute(Route::through([ivec2(0, 0), ivec2(9, 0), ivec2(9, 9), ivec2(0, 0)]));
+/// ```
+#[derive(Component, Clone, Debug, Default, PartialEq, Reflect)]
+#[component(immutable, on_add = replace::<Self, (MoveTo, FollowFlow, Steer)>, on_remove = drop_course)]
+#[reflect(Component, Default)]
+#[require(Agent, Course)]
+pub struct FollowRoute(#[entities] pub Route);
+
+/// Has an [`Agent`] go at a velocity, in world units a second, such as that of a player's stick.
+///
+/// It still keeps to its top speed, avoids others and slides along walls. It ends in no event.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[component(on_add = replace::<Self, (MoveTo, FollowFlow, FollowRoute)>)]
+#[reflect(Component, Default)]
+#[require(Agent)]
+pub struct Steer(pub Vec2);
+
+/// Sends an [`Agent`] along the field of the [`FlowGoal`](crate::FlowGoal) on this entity.
 ///
 /// It is a relationship. When the goal is despawned Bevy removes it, and the agent fails with
 /// [`NoRoute::GoalGone`](crate::NoRoute::GoalGone).
 #[derive(Component, FromTemplate, Clone, Copy, Debug, PartialEq, Eq, Reflect)]
 #[relationship(relationship_target = FlowFollowers, allow_self_referential)]
-#[component(on_add = replace::<Self, MoveTo>, on_insert = take_up_field, on_remove = leave_field)]
+#[component(on_add = replace::<Self, (MoveTo, FollowRoute, Steer)>, on_insert = list_follower)]
 #[reflect(Component)]
 #[require(Agent)]
 pub struct FollowFlow(pub Entity);
@@ -135,7 +153,6 @@ pub struct FlowFollowers(EntityHashSet);
 /// let sheep = (FollowFlow(player), KeepDistance::FLEE);
 /// ```
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
-#[component(on_remove = read_field_anew)]
 #[reflect(Component, Default)]
 pub struct KeepDistance {
     /// Nearer than this, it backs away.
@@ -149,27 +166,34 @@ impl KeepDistance {
     pub const FLEE: Self = Self { min: f32::INFINITY, max: f32::INFINITY };
 }
 
-fn replace<Own: Component, Other: Component>(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    if world.entity(entity).contains::<Other>() {
+fn replace<Own: Component, Others: Bundle>(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    let agent = world.entity(entity);
+    let orders = [
+        agent.contains::<MoveTo>(),
+        agent.contains::<FollowRoute>(),
+        agent.contains::<FollowFlow>(),
+        agent.contains::<Steer>(),
+    ];
+    if orders.into_iter().filter(|has| *has).count() > 1 {
         // Of two that come in one bundle, one stays.
         world.commands().entity(entity).queue_silenced(|mut agent: EntityWorldMut| {
             if agent.contains::<Own>() {
-                agent.remove::<Other>();
+                agent.remove::<Others>();
             }
         });
     }
 }
 
-fn drop_path(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    world.commands().queue(move |world: &mut World| {
+fn drop_course(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    world.commands().entity(entity).queue_silenced(|mut agent: EntityWorldMut| {
         // The game may have given a new order since.
-        if let Some(mut agent) = world.get_entity_mut(entity).ok().filter(|agent| !agent.contains::<MoveTo>()) {
-            agent.remove::<(Course, PathRequest, Path, PathFailure)>();
+        if !agent.contains::<MoveTo>() && !agent.contains::<FollowRoute>() {
+            agent.remove::<Course>();
         }
     });
 }
 
-fn take_up_field(mut world: DeferredWorld, context @ HookContext { entity, .. }: HookContext) {
+fn list_follower(mut world: DeferredWorld, context @ HookContext { entity, .. }: HookContext) {
     let Some(&FollowFlow(goal)) = world.get(entity) else { return };
     // A scene skips the relationship's own hooks, and may not list the goal's followers.
     if matches!(context.relationship_hook_mode, RelationshipHookMode::Skip) {
@@ -177,23 +201,10 @@ fn take_up_field(mut world: DeferredWorld, context @ HookContext { entity, .. }:
             goal.entry::<FlowFollowers>().or_default().get_mut().0.insert(entity);
         });
     }
-    let group = arrival_group(goal);
-    if let Some(mut state) = world.get_mut::<DecisionState>(entity).filter(|state| state.arrival_group != group) {
-        state.arrival_group = group;
-        read_field_anew(world, context);
-    }
-}
-
-fn leave_field(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let despawned = world.get::<FollowFlow>(entity).is_some_and(|follow| world.get_entity(follow.0).is_err());
-    let has_other_order = world.entity(entity).contains::<MoveTo>();
-    if let Some(mut state) = world.get_mut::<DecisionState>(entity) {
-        state.goal_despawned = despawned && !has_other_order;
-    }
 }
 
 /// Warns of settings that an agent would ignore. Once is enough, though a whole army may have them.
-pub(super) fn warn_of_ignored(
+pub fn warn_of_ignored(
     inserted: On<Insert, (MoveTo, KeepDistance, PathRequest)>,
     agents: Query<(&Agent, Has<MoveTo>, Has<KeepDistance>, Option<&PathRequest>)>,
     grid: If<Res<NavGrid>>,
@@ -211,15 +222,5 @@ pub(super) fn warn_of_ignored(
         warn!(
             "{entity} asks for a path of the default mover, though its `Agent` is a {mover:?}; set `PathRequest::mover`"
         );
-    }
-}
-
-fn read_field_anew(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let Ok(mut agent) = world.get_entity_mut(entity) else { return };
-    if let Ok((_, mut state, mut status)) =
-        agent.get_components_mut::<(&FollowFlow, &mut DecisionState, &mut AgentStatus)>()
-    {
-        state.set_off();
-        status.set_if_neq(AgentStatus::Waiting);
     }
 }

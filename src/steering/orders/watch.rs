@@ -2,13 +2,16 @@
 
 use bevy::prelude::*;
 
-use crate::hash::Map;
+use crate::{
+    hash::Map,
+    search::{Barrier, Route},
+};
 
-/// An agent, and the edition of its course that the entry was made for.
-pub(super) type Watcher = (Entity, u64);
+/// An agent's number, and the edition of its route that the entry was made for.
+pub(super) type Watcher = (u32, u64);
 
 #[derive(Resource, Default)]
-pub(super) struct Watchers {
+pub struct Watchers {
     by_chunk: Map<IVec2, Vec<Watcher>>,
     /// Those whose goal lies in another region.
     pub cut_off: Vec<Watcher>,
@@ -19,18 +22,20 @@ pub(super) struct Watchers {
 }
 
 impl Watchers {
-    pub fn next_edition(&mut self) -> u64 {
+    /// Lists an agent for the chunks of its route, and of what bars its way. Returns the edition.
+    pub fn watch(&mut self, number: u32, route: &Route, barrier: &Barrier) -> u64 {
         self.editions += 1;
+        let watcher = (number, self.editions);
+        for chunk in route.chunks().iter().chain(&barrier.chunks) {
+            let watchers = self.by_chunk.entry(*chunk).or_default();
+            if watchers.last() != Some(&watcher) {
+                watchers.push(watcher);
+                self.count += 1;
+            }
+        }
+        self.cut_off.extend((!barrier.cut_off.is_empty()).then_some(watcher));
         self.count += 1;
         self.editions
-    }
-
-    pub fn watch(&mut self, chunk: IVec2, watcher: Watcher) {
-        let watchers = self.by_chunk.entry(chunk).or_default();
-        if watchers.last() != Some(&watcher) {
-            watchers.push(watcher);
-            self.count += 1;
-        }
     }
 
     pub fn of(&self, chunk: IVec2) -> &[Watcher] {

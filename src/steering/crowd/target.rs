@@ -1,0 +1,208 @@
+//! Where agents are going, in true positions. All that have one destination share one target.
+
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
+
+use bevy::{ecs::entity::Entity, math::prelude::*};
+use smallvec::SmallVec;
+
+use super::Point;
+use crate::{
+    hash::Map,
+    search::{Destination, Place},
+    steering::Arrival,
+};
+
+/// One place of a destination, or a part of one: a rectangle, which may be a point. In tiles.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shape {
+    /// The number of its place.
+    pub place: u32,
+    pub center: Point,
+    pub half: Vec2,
+    /// For an obstacle or an agent, which can only be touched: how far it reaches past the rectangle.
+    pub rim: Option<f32>,
+    pub velocity: Vec2,
+}
+
+impl Shape {
+    /// From a point to the nearest of the rectangle.
+    #[inline]
+    pub fn offset_from(&self, at: Point) -> Vec2 {
+        let offset = self.center - at;
+        offset - offset.clamp(-self.half, self.half)
+    }
+}
+
+/// What tells one target from another.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum TargetKey {
+    /// The bits of a destination.
+    Places(Arc<[u64]>),
+    /// The entity of a `FlowGoal`.
+    Field(Entity),
+}
+
+impl TargetKey {
+    pub fn of(destination: &Destination) -> Self {
+        let bits = |point: Vec2| (u64::from(point.x.to_bits()) << 32) | u64::from(point.y.to_bits());
+        let places = destination.places.iter().flat_map(|place| match *place {
+            Place::Point(point) => [0, bits(point), 0],
+            Place::Area(area) => [1, bits(area.min), bits(area.max)],
+            Place::Entity(entity) => [2, entity.to_bits(), 0],
+            Place::Nowhere => [3, 0, 0],
+        });
+        Self::Places(places.chain([destination.radius.to_bits().into()]).collect())
+    }
+}
+
+pub struct Target {
+    pub key: TargetKey,
+    pub destination: Destination,
+    /// In the order of their places. Those that are gone have none.
+    pub shapes: SmallVec<[Shape; 1]>,
+    /// How near to a shape is near enough, in tiles.
+    pub radius: f32,
+    /// Changes when a shape comes, goes or gets to another tile.
+    pub version: u32,
+    /// Changes when one is put somewhere else at once, and has not gone there.
+    pub jumps: u32,
+    /// How many agents have it, and the most that have had it at once.
+    members: u32,
+    pub peak: u32,
+    /// The sum of the squared radii of those that have arrived, and of those in reach. It is exact, so the order of
+    /// arrival plays no part.
+    arrived: [u64; 2],
+    /// How many have left it after they had arrived.
+    pub departures: u32,
+    /// When one last arrived, set off again or left.
+    pub stirred: Duration,
+    /// For a field's goal, how many passes its fields had finished when their followers were last told.
+    pub passes: u64,
+}
+
+impl Target {
+    /// The part of the ground that a crowd at rest covers.
+    const PACKING: f32 = 0.7;
+    const AREA_UNITS: f32 = 4096.0;
+
+    pub fn nearest(&self, at: Point) -> Option<&Shape> {
+        nearest(&self.shapes, at)
+    }
+
+    /// The nearest shape of one place.
+    pub fn nearest_of(&self, place: u32, at: Point) -> Option<&Shape> {
+        let rest = &self.shapes[self.shapes.partition_point(|shape| shape.place < place)..];
+        nearest(&rest[..rest.partition_point(|shape| shape.place == place)], at)
+    }
+
+    /// The radius of the crowd that has arrived, if it were round.
+    pub fn crowd_radius(&self) -> f32 {
+        (self.arrived[0] as f32 / Self::AREA_UNITS / Self::PACKING).sqrt()
+    }
+
+    /// The ground that those in reach take up.
+    pub fn area_taken(&self) -> f32 {
+        std::f32::consts::PI * self.arrived[1] as f32 / Self::AREA_UNITS / Self::PACKING
+    }
+
+    /// What it would be with all the others of its members there, if they had this radius.
+    pub fn full_radius(&self, radius: f32) -> f32 {
+        radius * (self.peak.saturating_sub(1) as f32 / Self::PACKING).sqrt()
+    }
+
+    /// Whether its members, if they had this radius, would spread along a line of some length and not fill what is behind it.
+    pub fn fits_along(&self, length: f32, radius: f32) -> bool {
+        self.peak as f32 * 2.0 * radius <= length
+    }
+
+    /// Whether those in reach stand in a line round it, which latecomers should not push in.
+    pub fn forms_line(&self, radius: f32) -> bool {
+        self.radius > 2.0 * radius && self.fits_along(std::f32::consts::TAU * self.radius, radius)
+    }
+
+    pub(super) fn count_arrived(&mut self, radius: f32, arrival: Arrival, sign: i64) {
+        for sum in &mut self.arrived[..1 + usize::from(arrival == Arrival::There)] {
+            *sum = sum.wrapping_add_signed(sign * (radius * radius * Self::AREA_UNITS).ceil() as i64);
+        }
+    }
+}
+
+fn nearest(shapes: &[Shape], at: Point) -> Option<&Shape> {
+    let distance = |shape: &Shape| shape.offset_from(at).length_squared().to_bits();
+    if let [only] = shapes { Some(only) } else { shapes.iter().min_by_key(|shape| distance(shape)) }
+}
+
+/// A target's number. No result depends on it.
+pub type TargetId = u32;
+
+#[derive(Default)]
+pub struct Targets {
+    all: Vec<Option<Target>>,
+    free: Vec<TargetId>,
+    ids: Map<TargetKey, TargetId>,
+    /// Those that can move by themselves.
+    pub tracked: BTreeSet<TargetId>,
+}
+
+impl Targets {
+    pub fn id(&self, key: &TargetKey) -> Option<TargetId> {
+        self.ids.get(key).copied()
+    }
+
+    #[inline]
+    pub fn get(&self, id: Option<TargetId>) -> Option<&Target> {
+        self.all.get(id? as usize)?.as_ref()
+    }
+
+    pub fn get_mut(&mut self, id: Option<TargetId>) -> Option<&mut Target> {
+        self.all.get_mut(id? as usize)?.as_mut()
+    }
+
+    /// Adds a member to a target. A new one has no places until `place` has seen it.
+    pub fn join(&mut self, key: TargetKey, place: impl FnOnce(&mut Target)) -> TargetId {
+        let id = self.id(&key).unwrap_or_else(|| self.add(key, place));
+        if let Some(target) = self.get_mut(Some(id)) {
+            target.members += 1;
+            target.peak = target.peak.max(target.members);
+        }
+        id
+    }
+
+    fn add(&mut self, key: TargetKey, place: impl FnOnce(&mut Target)) -> TargetId {
+        let mut target = Target {
+            key: key.clone(),
+            destination: Destination::default(),
+            shapes: SmallVec::new(),
+            radius: 0.0,
+            version: 0,
+            jumps: 0,
+            members: 0,
+            peak: 0,
+            arrived: [0; 2],
+            departures: 0,
+            stirred: Duration::ZERO,
+            passes: 0,
+        };
+        place(&mut target);
+        let id = self.free.pop().unwrap_or(self.all.len() as TargetId);
+        if matches!(key, TargetKey::Field(_)) || target.destination.has_entity() {
+            self.tracked.insert(id);
+        }
+        self.all.resize_with(self.all.len().max(id as usize + 1), || None);
+        self.all[id as usize] = Some(target);
+        self.ids.insert(key, id);
+        id
+    }
+
+    pub fn leave(&mut self, id: TargetId) {
+        let last = |target: &mut Target| {
+            target.members -= 1;
+            target.members == 0
+        };
+        if let Some(target) = self.all[id as usize].take_if(last) {
+            self.ids.remove(&target.key);
+            self.tracked.remove(&id);
+            self.free.push(id);
+        }
+    }
+}
