@@ -14,15 +14,15 @@ use super::{
 /// How many seconds ahead an agent avoids a collision. Longer is smoother in the open, and more timid in a crowd.
 const HORIZON: f32 = 0.25;
 /// How sharply a dodge sets in as a collision comes within that. Less is smoother, and later.
-const ONSET: f32 = 1.06;
+const ONSET: f32 = 1.045;
 /// It plans as if the two radii were this many times as large, so that a small error is no collision.
-const CLEARANCE: f32 = 1.04;
+const CLEARANCE: f32 = 1.055;
 /// It passes on its right one that is dead ahead, or to the right by up to this tangent.
 const KEEP_RIGHT: f32 = 0.03;
 /// How much the side that two are already passing on counts against the one that they would like. More wobbles less.
-const PERSISTENCE: f32 = 3.0;
+const PERSISTENCE: f32 = 2.0;
 /// How often the velocity is projected onto all half-planes. Fewer is quicker, and leaves more overlap.
-const PASSES: usize = 3;
+const PASSES: usize = 4;
 /// Among others, it tries for what its acceleration would give in this time, since they take most of that away again.
 /// More gets a crowd through a door sooner, and squeezes it harder.
 const DRIVE_SECONDS: f32 = 0.075;
@@ -38,8 +38,8 @@ const SLOP: f32 = 0.005;
 const FIRM: f32 = 0.1;
 /// Past this, they are in a crush. The one behind then does so much more of the dodging, which stops a crowd from
 /// running on into a wall by its momentum; and only this part of its friction holds one that stands.
-const CRUSH: f32 = 0.03;
-const REAR_SHARE: f32 = 14.0;
+const CRUSH: f32 = 0.035;
+const REAR_SHARE: f32 = 24.0;
 const CRUSHED_FRICTION: f32 = 0.2;
 /// The parts of an overlap that are undone in a second: by velocity, which lasts, and by position, which does not.
 const PARTING: f32 = 2.5;

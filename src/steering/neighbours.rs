@@ -177,3 +177,70 @@ impl<S: Simd> Ranking<S> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use bevy::{ecs::entity::Entity, utils::default};
+    use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+
+    use super::*;
+    use crate::steering::{
+        avoid::{GROUP, avoid},
+        crowd::{Plan, State},
+    };
+
+    /// Agents of two tiers that mill about, with their neighbours found.
+    fn crowd() -> Crowd {
+        let (mut crowd, mut dice) = (Crowd::default(), Xoshiro256PlusPlus::seed_from_u64(1));
+        let mut vector = |most: f32| vec2(dice.random_range(-most..most), dice.random_range(-most..most));
+        for serial in 0..1000 {
+            let place = crowd.add(State::new(Entity::PLACEHOLDER, serial));
+            crowd.walkers[place] = Walker {
+                at: Point::new(vector(14.0)),
+                velocity: vector(4.0),
+                plan: Plan { aim: vector(9.0), speed: 8.0, ..default() },
+                radius: if serial % 20 == 0 { 0.9 } else { 0.4 },
+                max_speed: 8.0,
+                top_speed: 8.0,
+                acceleration: 64.0,
+                weight: 1.0,
+                layers: 1,
+                avoids: 1,
+                ..default()
+            };
+            crowd.show(place);
+            crowd.wake(place);
+        }
+        crowd.sort();
+        crowd.find_neighbours(0.0);
+        crowd
+    }
+
+    #[test]
+    fn none_that_touches_an_agent_is_missed_while_there_is_room_in_its_list() {
+        let (crowd, mut contacts) = (crowd(), 0);
+        for (place, (walker, found)) in crowd.walkers.iter().zip(&crowd.neighbours).enumerate() {
+            let touches = |other: &Walker| (other.at - walker.at).length() < other.radius + walker.radius - 0.01;
+            let touching: Vec<_> =
+                (0..1000).filter(|other| *other != place && touches(&crowd.walkers[*other])).collect();
+            let listed = touching.iter().filter(|other| found.places.contains(&(**other as u32))).count();
+            assert!(listed == touching.len() || (touching.len() >= NEIGHBOURS && listed >= NEIGHBOURS - 1), "{place}");
+            contacts += listed;
+        }
+        assert!(contacts > 2000);
+    }
+
+    #[test]
+    fn the_baseline_and_the_best_vector_instructions_give_the_same_bits() {
+        let [baseline, best] = [Level::baseline(), Level::new()].map(|level| {
+            let Crowd { index, awake, mut walkers, bodies, mut neighbours, .. } = crowd();
+            let scene = Scene { index: &index, awake: &awake, walkers: &walkers, bodies: &bodies, lead: 0.03 };
+            dispatch!(level, simd => scene.search(simd, 0, &mut neighbours));
+            for (number, (walkers, neighbours)) in walkers.chunks_mut(GROUP).zip(neighbours.chunks(GROUP)).enumerate() {
+                dispatch!(level, simd => avoid(simd, (number * GROUP, walkers, neighbours), &bodies, 1.0 / 60.0));
+            }
+            walkers.iter().map(|walker| walker.stride.to_array().map(f32::to_bits)).collect::<Vec<_>>()
+        });
+        assert!(baseline == best && best.iter().any(|stride| *stride != [0; 2]));
+    }
+}

@@ -8,9 +8,9 @@ impl Crowd {
         let sources = self.index.sort();
         let sources = &sources[..self.index.keys.len()];
         // Only the stretch in which any has changed places is touched, so those who rest outside it cost nothing.
-        let has_moved = |(source, place): (&u32, usize)| *source as usize != place;
-        let first = sources.iter().zip(0..).position(has_moved).unwrap_or(sources.len());
-        let end = sources.iter().zip(0..sources.len()).rposition(has_moved).map_or(first, |last| last + 1);
+        let has_moved = |(place, source): (usize, &u32)| *source as usize != place;
+        let first = sources.iter().enumerate().position(has_moved).unwrap_or(sources.len());
+        let end = sources.iter().enumerate().rposition(has_moved).map_or(first, |last| last + 1);
         let shuffle = Shuffle { sources: &sources[first..end], first, count: sources.len() };
         shuffle.apply(&mut self.numbers, &mut Vec::new());
         shuffle.apply(&mut self.awake, &mut Vec::new());

@@ -6,8 +6,8 @@ use super::{Decider, Intent, Way};
 
 // Bearings are tangents. More sorts a crowd sooner, by a longer way.
 /// To the right, in the open and between walls; and away from a wall.
-const KEEP_RIGHT: [f32; 2] = [0.2, 1.8];
-const SEEK_ROOM: f32 = 0.9;
+const KEEP_RIGHT: [f32; 2] = [0.1, 1.8];
+const SEEK_ROOM: f32 = 0.7;
 /// It keeps right for so long after it has met others head on, at under this pace.
 const KEEP_RIGHT_SECONDS: f32 = 0.7;
 const MET_PACE: f32 = 0.85;

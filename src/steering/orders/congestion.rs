@@ -26,7 +26,7 @@ const BERTH: f32 = 0.2;
 /// Those who go at more than this part of their speed are no jam; and none counts as slower than this.
 const JAM_PACES: [f32; 2] = [0.6, 0.15];
 /// A jam counts this many times the time that it takes, since it is growing.
-const JAM_WEIGHT: f32 = 1.3;
+const JAM_WEIGHT: f32 = 1.75;
 /// The part of the ground that a jam covers.
 const PACKING: f32 = 0.65;
 

@@ -101,7 +101,8 @@ fn heed(grid: &NavGrid, crowd: &mut Crowd, place: usize, change: &Change) {
     state.routing.checked = grid.revision();
     let (course, route) = (&state.course, state.course.route());
     let Some(ahead) = route.cost_from(grid, course.query(), course.leg()) else {
-        return crowd.want(place, Need::Urgent);
+        // It walks on as far as it can, while it waits for another route.
+        return crowd.want(place, Need::Fresh);
     };
     let rise = route.cost_from(grid, course.query(), 0).map_or(ahead, |whole| whole - f64::from(route.cost));
     if state.rest.is_none() && rise > ahead * (1.0 - CLEARLY_BETTER) / 2.0 {
