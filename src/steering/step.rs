@@ -87,7 +87,10 @@ impl Crowd {
     }
 
     fn wake_disturbed(&mut self) {
-        for (center, half) in std::mem::take(&mut self.disturbed) {
+        let mut disturbed = std::mem::take(&mut self.disturbed);
+        disturbed.sort_unstable_by_key(|(center, half)| (center.0.to_array(), half.to_array().map(f32::to_bits)));
+        disturbed.dedup();
+        for (center, half) in disturbed {
             let is_within = |walker: &Walker| (walker.at - center).abs().cmple(half + walker.radius).all();
             let near: Vec<_> = self.index.near(center, half).filter(|place| is_within(&self.walkers[*place])).collect();
             near.into_iter().for_each(|place| self.rouse(place));
@@ -107,9 +110,16 @@ impl Crowd {
                 let body = &self.bodies[*other];
                 body.offset_from(walker.at).length() < body.radius() + walker.radius + reach
             };
-            let sleepers = places[..usize::from(*count)].iter().map(|other| *other as usize);
-            let stirs = walker.has_aim() || !walker.was_still;
-            woken.extend(sleepers.filter(|other| stirs && !self.awake[*other]).filter(is_near));
+            let is_woken = |other: &usize| !self.awake[*other] && is_near(other);
+            if !walker.has_aim() && walker.was_still {
+                continue;
+            } else if walker.avoids == u32::MAX {
+                woken.extend(places[..usize::from(*count)].iter().map(|other| *other as usize).filter(is_woken));
+            } else {
+                // Those whom it does not avoid are not its neighbours, and may yet avoid it.
+                let near = self.index.near(walker.at, Vec2::splat(walker.radius + reach)).filter(is_woken);
+                woken.extend(near.filter(|other| self.bodies[*other].avoids() & walker.layers != 0));
+            }
         }
         woken.into_iter().for_each(|place| self.wake(place));
     }

@@ -175,3 +175,19 @@ fn queued_waypoints_do_not_string_a_crowd_out() {
     });
     assert!(all * 10 < one * 13, "{one} ticks for one, and {all} for all");
 }
+
+#[test]
+fn a_crowd_comes_to_rest_in_a_dead_end() {
+    for by in BOTH {
+        let mut game = Game::new(plain(150, 7));
+        let agents = game.army(default(), centers(IRect::new(0, 0, 69, 6)));
+        send(&mut game, by, &agents, center(147, 3));
+        game.arrive(&agents, 3000);
+        game.run(300);
+        let places = game.places(&agents);
+        game.run(60);
+        assert!(game.places(&agents) == places, "{by:?}");
+        assert!(places.iter().all(|place| place.x > 85.0), "{by:?}");
+        assert_eq!(game.heard::<Arrived>().len(), agents.len());
+    }
+}

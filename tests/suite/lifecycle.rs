@@ -215,3 +215,34 @@ fn a_field_idles_after_the_same_time_at_any_tick_rate() {
         assert!((rate..rate + 5).contains(&ticks), "{ticks} at {rate}");
     }
 }
+
+#[test]
+fn an_edit_counts_though_the_game_has_been_paused_from_the_start() {
+    let mut game = Game::new(plain(40, 9));
+    game.grid_mut().fill(IRect::new(20, 0, 20, 8), Terrain::WATER);
+    game.world_mut().resource_mut::<Time<Virtual>>().pause();
+    let agent = game.spawn((on_tile(2, 4), MoveTo::point(center(35, 4))));
+    game.run(5);
+    game.grid_mut().set(ivec2(20, 4), Terrain::LAND);
+    game.run(5);
+    game.world_mut().resource_mut::<Time<Virtual>>().unpause();
+    game.arrive(&[agent], 300);
+    assert!(game.heard::<MoveFailed>().is_empty());
+}
+
+#[test]
+fn an_order_does_not_fail_for_the_fault_of_the_one_before() {
+    for (by, wait) in BOTH.into_iter().flat_map(|by| [(by, 1), (by, 60)]) {
+        let mut game = Game::new(plain(60, 9));
+        game.grid_mut().set(ivec2(50, 4), Terrain::WATER);
+        let (agent, settings) = (game.spawn((Agent::default(), on_tile(2, 4))), game.settings().clone());
+        game.settings().search_budget = if wait == 1 { 0 } else { settings.search_budget };
+        send(&mut game, by, &[agent], center(50, 4));
+        game.run(wait);
+        game.forget_heard();
+        *game.settings() = settings;
+        send(&mut game, by, &[agent], center(48, 4));
+        game.arrive(&[agent], 400);
+        assert_eq!(game.heard::<MoveFailed>(), [], "{by:?} {wait}");
+    }
+}

@@ -156,3 +156,23 @@ fn crowds_that_meet_head_on_hardly_overlap() {
         assert!(gaps[0] > 0.45 && gaps[gaps.len() / 2] > 0.72, "{by:?}: {} and {}", gaps[0], gaps[gaps.len() / 2]);
     }
 }
+
+#[test]
+fn those_who_sleep_make_way_for_one_that_the_game_moves_or_that_avoids_nobody() {
+    for is_driven in [false, true] {
+        let mut game = Game::new(plain(40, 20));
+        let sleeper = game.spawn((Agent::default(), at(vec2(20.5, 10.7))));
+        let tank = game
+            .spawn((if is_driven { holder() } else { Agent { avoids: 0, mass: 50.0, ..default() } }, on_tile(5, 10)));
+        game.run(60);
+        if !is_driven {
+            game.entity(tank).insert(Steer(vec2(3.0, 0.0)));
+        }
+        for _ in 0..400 {
+            game.entity(tank).get_mut::<Transform>().unwrap().translation.x += if is_driven { 0.05 } else { 0.0 };
+            game.update();
+            assert!(game.at(tank).distance(game.at(sleeper)) > 0.6, "{is_driven}");
+        }
+        assert!(game.at(tank).x > 24.0);
+    }
+}

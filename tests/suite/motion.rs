@@ -161,3 +161,19 @@ fn an_order_to_an_invalid_agent_fails_and_is_carried_out_once_it_is_valid() {
         game.arrive(&[agent], 200);
     }
 }
+
+#[test]
+fn a_route_of_the_games_own_is_kept_to_through_a_swamp_and_can_be_walked_again() {
+    let mut grid = plain(60, 40);
+    grid.fill(IRect::new(40, 19, 41, 21), SWAMP);
+    let (mut game, lap) = (Game::new(grid), FollowRoute(Route::through([ivec2(30, 20), ivec2(50, 20), ivec2(30, 20)])));
+    let agent = game.spawn(on_tile(30, 20));
+    for laps in 1..3 {
+        game.entity(agent).insert(lap.clone());
+        let ticks = game.run_until(900, |game| {
+            assert_eq!(game.tile(agent).y, 20);
+            game.heard::<Arrived>().len() == laps
+        });
+        assert!(ticks > 500, "{ticks}");
+    }
+}

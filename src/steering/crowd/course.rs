@@ -37,10 +37,9 @@ impl Course {
         Self { length_beyond: length(&route), found: Some(Arc::new((route, query))), next: 0 }
     }
 
-    /// The same by way of a route that ends on a waypoint ahead.
-    pub(crate) fn mended(&self, mut route: Route) -> Self {
+    /// The same by way of a route that ends on one of its waypoints.
+    pub(crate) fn mended(&self, mut route: Route, from: usize) -> Self {
         let (old, joint) = (self.route(), route.waypoints.len().saturating_sub(1));
-        let from = self.next + self.ahead().iter().position(|tile| Some(tile) == route.waypoints.last()).unwrap_or(0);
         route.waypoints.extend(old.waypoints.iter().skip(from + 1));
         route.links.extend(old.links.iter().filter(|(at, _)| *at >= from).map(|(at, link)| (at - from + joint, *link)));
         Self::new(route, self.query().clone())

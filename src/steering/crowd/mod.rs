@@ -226,6 +226,9 @@ impl Crowd {
             self.index.nudged[usize::from(solid)] = self.index.nudged[usize::from(solid)].max(offset.length());
             self.walkers[place].shift(offset);
         }
+        if solid {
+            self.disturbed.push((at, Vec2::splat(2.0 * self.walkers[place].radius)));
+        }
         self.walkers[place].at = at;
         self.show(place);
         self.wake(place);

@@ -107,6 +107,8 @@ pub struct Routing {
     pub asked: Sighting,
     pub planned: Sighting,
     pub asked_from: IVec2,
+    /// On a route of the game's own, the waypoint that it has asked the way to.
+    pub joint: usize,
     /// Changes with each answer, so that old entries in the watch list can be told.
     pub edition: u64,
     /// When the course was last checked against the grid.

@@ -77,7 +77,10 @@ impl Decider<'_> {
         }
         self.report(Report::Wants(goal, self.walker.mover, tile));
         // A failure stands while the field tries again.
-        if let AgentStatus::Unreachable(reason) = self.state.status { Intent::Fail(reason) } else { Intent::Wait }
+        match self.state.status {
+            AgentStatus::Unreachable(reason) if !self.state.is_owed => Intent::Fail(reason),
+            _ => Intent::Wait,
+        }
     }
 
     fn along_arrows(&mut self, field: &FlowField, aim: IVec2, distance: f32) -> Way {

@@ -52,7 +52,16 @@ impl Decider<'_> {
         if theirs.partial || is_full {
             let depth = crowd - approach.reach - approach.shape.half.min_element();
             let is_in = remaining.max(if theirs.partial { 0.0 } else { approach.gap() }) < depth + radius;
-            return if is_in || stalled > SETTLE_SECONDS[0] { behind(theirs.partial) } else { Intent::Go(way) };
+            // One that has arrived before pushes nobody, or those whom it displaced would come back and do the same.
+            let is_back =
+                self.state.told.is_some_and(|told| told.version == approach.target.version) && !self.has_room(&way);
+            self.is_joining = true;
+            self.decide_within(WATCH_SECONDS);
+            return if is_in || is_back || stalled > SETTLE_SECONDS[0] {
+                behind(theirs.partial)
+            } else {
+                Intent::Go(way)
+            };
         }
         match self.circle(approach, &way) {
             None if stalled > SETTLE_SECONDS[usize::from(theirs.arrival == Arrival::There)] => behind(false),

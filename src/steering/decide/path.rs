@@ -131,12 +131,12 @@ impl Decider<'_> {
         let (planned, is_current) = (routing.planned, self.is_route_current());
         if routing.failure.is_some() {
             // From somewhere else, or to somewhere else, there may be a way.
-            if !is_current || self.walker.tile().chebyshev_distance(routing.asked_from) > 1 {
+            if !(is_current || order.is_given) || self.walker.tile().chebyshev_distance(routing.asked_from) > 1 {
                 self.ask_for_route(Need::Fresh);
             }
             return;
         }
-        if !is_current {
+        if !is_current && !order.is_given {
             match target.nearest_of(planned.place, at) {
                 None => self.ask_for_route(Need::Urgent),
                 Some(shape) => {

@@ -57,7 +57,9 @@ impl Decider<'_> {
         let is_next = !rest.partial && way.remaining < SECOND_RANK * self.walker.radius;
         let was_pushed_out = rest.arrival == Arrival::There && returns < MOST_RETURNS;
         let has_vacancy = !is_full && (was_pushed_out || (is_next && rest.departures != target.departures));
-        if carried > LEEWAY[1] || has_vacancy {
+        // Of several that are carried off together, the first sets off, and the others follow.
+        let is_first = || !self.mates(approach).any(|(mate, _)| mate.offset.dot(way.aim) > 0.0);
+        if has_vacancy || (carried > LEEWAY[1] && (returns == 0 || is_first())) {
             return true;
         }
         let stirred = resting.min((self.around.now - target.stirred).as_secs_f32());
@@ -71,7 +73,7 @@ impl Decider<'_> {
     }
 
     /// Whether it could stand a whole body further on, straight ahead or 30° to either side.
-    fn has_room(&self, way: &Way) -> bool {
+    pub(super) fn has_room(&self, way: &Way) -> bool {
         const TURN: Vec2 = vec2(0.866, 0.5);
         let step = way.heading() * (2.0 * self.walker.radius).min(way.remaining + self.walker.radius);
         [step, step.rotate(TURN), step.rotate(TURN.with_y(-TURN.y))].into_iter().any(|step| {

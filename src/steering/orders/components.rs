@@ -100,6 +100,7 @@ impl MoveTo {
 /// Sends an [`Agent`] along a route of the game's own, from its first waypoint to its last.
 ///
 /// The agent takes no short cuts. Where it cannot follow a leg, it finds its own way to the next open waypoint.
+/// To have it walk the route again, insert this again after it has arrived.
 ///
 /// ```
 /// # use bevy::prelude::*;

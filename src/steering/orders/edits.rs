@@ -42,9 +42,6 @@ pub fn heed_edits(
     (mut crowd, mut edits, mut watchers): (ResMut<Crowd>, ResMut<Edits>, ResMut<Watchers>),
 ) {
     let (crowd, seen) = (&mut *crowd, std::mem::replace(&mut edits.seen, grid.revision()));
-    if crowd.now.is_zero() {
-        edits.openings.clear();
-    }
     let Some(changes) = grid.changes_since(seen) else {
         for place in 0..crowd.walkers.len() {
             crowd.rouse(place);
@@ -55,7 +52,7 @@ pub fn heed_edits(
         return;
     };
     let (mut terrain_opened, mut any_opened) = (false, false);
-    for change in changes.filter(|_| !crowd.now.is_zero()).collect::<Vec<_>>() {
+    for change in changes {
         terrain_opened |= change.terrain && change.opened;
         any_opened |= change.lasting && change.opened;
         edits.openings.extend(change.opened.then_some(change.area));
@@ -79,6 +76,11 @@ pub fn heed_edits(
         }
     }
     watchers.sweep(|watcher| place_of(crowd, watcher).is_some());
+    if crowd.now.is_zero() {
+        // How the world was built before the first step must leave no trace.
+        edits.openings.clear();
+        crowd.disturbed.clear();
+    }
     edits.waited = if edits.openings.is_empty() { Duration::ZERO } else { edits.waited + clock.delta };
     if edits.waited >= REVIEW_PERIOD {
         review(&grid, crowd, &std::mem::take(&mut edits.openings));

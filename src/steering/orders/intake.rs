@@ -209,7 +209,9 @@ impl RecruitItem<'_, '_> {
             (Order::Path(old), Order::Path(new)) => old.options.is_same(&new.options) && old.is_given == new.is_given,
             (old, new) => old == new,
         };
-        let is_same_route = !is_renewed || self.route.is_none_or(|route| state.given.as_deref() == Some(&route.0));
+        // A route that has been walked is walked again.
+        let is_under_way = |route: &FollowRoute| state.told.is_none() && state.given.as_deref() == Some(&route.0);
+        let is_same_route = !is_renewed || self.route.is_none_or(is_under_way);
         let is_same = is_same_target && is_same_kind && is_same_route && !has_other_size;
         let has_other_caution = state.path_order().map(|it| it.caution) != order.path().map(|it| it.caution);
 
@@ -235,7 +237,7 @@ impl RecruitItem<'_, '_> {
         crowd.rouse(place);
         if is_same_kind && !has_other_size && self.move_to.is_some() && walks_on(crowd, place) {
             let routing = &mut crowd.states[place].routing;
-            (routing.asked.version, routing.planned.version) = (None, None);
+            (routing.asked.version, routing.planned.version, routing.failure) = (None, None, None);
             crowd.want(place, Need::Fresh);
             return false;
         }
@@ -246,6 +248,7 @@ impl RecruitItem<'_, '_> {
     fn start_over(&self, crowd: &mut Crowd, place: usize) {
         let (state, walker) = (&mut *crowd.states[place], &crowd.walkers[place]);
         state.routing = Routing::default();
+        state.told = state.told.filter(|_| self.route.is_none());
         state.given = self.route.map(|route| Box::new(route.0.clone()));
         let course = self.route.map_or_else(Course::default, |FollowRoute(route)| {
             let (start, end) = (walker.stance().tile(), route.waypoints.last().copied());

@@ -42,8 +42,10 @@ pub fn ask_for_routes(
         let start = grid.mapping.tile_for(mover, positions.position(&grid.mapping, state.entity).unwrap_or(Vec2::NAN));
         (routing.asked, routing.asked_from) = (sight(target, crowd.walkers[place].at), start);
         let goal = match state.course.ahead() {
-            [.., end] if order.is_given => {
-                Some(Goal::tile(*state.course.ahead().iter().find(|tile| grid.is_open(mover, **tile)).unwrap_or(end)))
+            ahead @ [_, ..] if order.is_given => {
+                let open = ahead.iter().position(|tile| grid.is_open(mover, *tile)).unwrap_or(ahead.len() - 1);
+                routing.joint = state.course.next + open;
+                Some(Goal::tile(ahead[open]))
             }
             _ => target.destination.goal(&grid, &positions, mover),
         };
@@ -79,11 +81,18 @@ pub fn adopt_routes(
         if state.routing.need != Need::None {
             crowd.needy.push(number);
         }
-        if need == Need::Better && !state.course.ahead().is_empty() {
+        let is_outdated = if need == Need::Better && !state.course.ahead().is_empty() {
             state.course.set_danger(query.danger.clone());
-            if !result.as_ref().is_ok_and(|route| is_clearly_better(&grid, &state.course, route)) {
-                continue;
-            }
+            !result.as_ref().is_ok_and(|route| is_clearly_better(&grid, &state.course, route))
+        } else if is_given {
+            state.course.next > state.routing.joint
+        } else {
+            // That an earlier order has no route is no news.
+            result.is_err() && state.routing.asked.version.is_none()
+        };
+        if is_outdated {
+            crowd.rouse(place);
+            continue;
         }
         let routing = &mut state.routing;
         (routing.planned, routing.failure) = (routing.asked, result.as_ref().err().copied());
@@ -92,7 +101,7 @@ pub fn adopt_routes(
             routing.planned = Sighting { version: routing.asked.version, ..sight(target, Point::center_of(*end)) };
         }
         let course = match result {
-            Ok(route) if is_given => state.course.mended(route),
+            Ok(route) if is_given => state.course.mended(route, routing.joint),
             Ok(route) => Course::new(route, query),
             Err(_) if is_given => state.course.clone(),
             Err(_) => Course::new(Route::default(), RouteQuery { danger: None, ..query }),
