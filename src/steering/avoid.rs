@@ -12,15 +12,15 @@ use super::{
 };
 
 /// How many seconds ahead an agent avoids a collision. Longer is smoother in the open, and more timid in a crowd.
-const HORIZON: f32 = 0.25;
+const HORIZON: f32 = 0.4;
 /// How sharply a dodge sets in as a collision comes within that. Less is smoother, and later.
 const ONSET: f32 = 1.045;
 /// It plans as if the two radii were this many times as large, so that a small error is no collision.
-const CLEARANCE: f32 = 1.055;
+const CLEARANCE: f32 = 1.06;
 /// It passes on its right one that is dead ahead, or to the right by up to this tangent.
-const KEEP_RIGHT: f32 = 0.03;
+const KEEP_RIGHT: f32 = 0.1;
 /// How much the side that two are already passing on counts against the one that they would like. More wobbles less.
-const PERSISTENCE: f32 = 2.0;
+const PERSISTENCE: f32 = 3.0;
 /// How often the velocity is projected onto all half-planes. Fewer is quicker, and leaves more overlap.
 const PASSES: usize = 4;
 /// Among others, it tries for what its acceleration would give in this time, since they take most of that away again.
@@ -178,6 +178,7 @@ impl<S: Simd> Avoider<S> {
 
         let (by_weight, overlap) = (other.weight / (own.weight + other.weight), depth * inverse);
         let (firm, crush) = ((overlap * (0.5 / FIRM)).min(0.5), (overlap - CRUSH).max(0.0));
+        let by_weight = by_weight.max(firm);
         let share = by_weight * (toward.dot(self.heading) * crush * REAR_SHARE + 1.0);
         let share = present.select(share.max(firm).min(1.0) * self.dodges, zero);
         let contact = depth.simd_gt(0.0).select(share, zero);
@@ -197,7 +198,7 @@ impl<S: Simd> Avoider<S> {
         let parting = (padded - distance).max(0.0) * PARTING;
         let violation = (self.current - before * share - self.wanted).dot(normal) + parting * share;
         let urgency = (closing + parting - (distance - padded).max(0.0) * (1.0 / HORIZON)) * ONSET;
-        let shove = self.gain * (-(by_weight.max(firm) * 2.0) + 1.0).max(0.0) * SHOVE;
+        let shove = self.gain * (-(by_weight * 2.0) + 1.0).max(0.0) * SHOVE;
         let least = self.wanted.dot(normal) + violation.min(urgency) - shove;
         HalfPlane { normal, least: share.simd_gt(0.0).select(least, zero - f32::MAX) }
     }

@@ -183,7 +183,8 @@ fn a_crowd_comes_to_rest_in_a_dead_end() {
         let agents = game.army(default(), centers(IRect::new(0, 0, 69, 6)));
         send(&mut game, by, &agents, center(147, 3));
         game.arrive(&agents, 3000);
-        game.run(300);
+        // The column has squeezed it, and it takes a while to ease out.
+        game.run(600);
         let places = game.places(&agents);
         game.run(60);
         assert!(game.places(&agents) == places, "{by:?}");

@@ -12,11 +12,13 @@ use crate::steering::Arrival;
 
 /// One that has met the crowd joins it after so long without progress; after longer while there may be room.
 const SETTLE_SECONDS: [f32; 2] = [0.4, 1.5];
+/// Where there is none, it joins at once under this pace, or a long column would squeeze the crowd.
+const SETTLE_PACE: f32 = 0.5;
 /// How often it decides while that crowd is near. More slowly, it would plough into it.
 const WATCH_SECONDS: f32 = 0.05;
 /// Within so many times the crowd's radius it slows to this pace, or it would shove the crowd past the goal.
 const JOINING_RADII: f32 = 1.8;
-const JOINING_PACE: f32 = 0.5;
+const JOINING_PACE: f32 = 0.4;
 /// It passes a queued goal within so many times the radius of its crowd, if another is within this gap.
 const ABREAST: f32 = 1.6;
 const COMPANY: f32 = 3.0;
@@ -57,7 +59,7 @@ impl Decider<'_> {
                 self.state.told.is_some_and(|told| told.version == approach.target.version) && !self.has_room(&way);
             self.is_joining = true;
             self.decide_within(WATCH_SECONDS);
-            return if is_in || is_back || stalled > SETTLE_SECONDS[0] {
+            return if is_in || is_back || stalled > SETTLE_SECONDS[0] || self.state.progress.pace < SETTLE_PACE {
                 behind(theirs.partial)
             } else {
                 Intent::Go(way)
