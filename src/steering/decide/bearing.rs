@@ -21,7 +21,7 @@ const CROWD_GAP: f32 = 0.7;
 /// Under this pace, among others whose headings have over this cosine with its own, it is in a queue. It then resists
 /// being pushed back, or the middle of a jam would well up and flow round to the front.
 const QUEUE_PACE: f32 = 0.2;
-const QUEUE_HEADING: f32 = 0.35;
+const QUEUE_HEADING: f32 = 0.7;
 const QUEUE_DRAG: f32 = 40.0;
 
 impl Decider<'_> {

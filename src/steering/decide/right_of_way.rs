@@ -90,8 +90,11 @@ impl Decider<'_> {
             self.state.right_of_way = RightOfWay::default();
             return;
         }
-        let is_opposed =
-            self.neighbours().any(|other| other.signal.wish.dot(wish) < -SAME_WAY && other.gap() < NOTICE_GAP);
+        // Fellows who come against it are only going another way round, and are no side to be cleared away.
+        let is_against = |other: Neighbour| other.signal.wish.dot(wish) < -SAME_WAY && other.gap() < NOTICE_GAP;
+        let is_opposed = self
+            .neighbours()
+            .any(|other| is_against(other) && (!self.is_fellow(&other) || self.walker.walls.is_narrow()));
         let mut own = self.age_claim(is_opposed);
         if own.barred <= 0.0 {
             if own.claim.is_none() && self.is_held_up(wish) {

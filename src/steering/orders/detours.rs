@@ -80,7 +80,8 @@ pub fn find_detours(
                 budget.spend(4 * HORIZON as u64);
                 let found = Stretch::ahead(&grid, walker, state, field).and_then(|stretch| {
                     let congestion = detours.congestion(crowd, walker, &grid, stretch.bounds(), &mut budget);
-                    stretch.bypass(walker, congestion, |query| {
+                    let is_in_crowd = crowd.targets.get(state.target).is_some_and(|target| target.peak > 1);
+                    stretch.bypass((walker, is_in_crowd), congestion, |query| {
                         detours.search.start(query);
                         let mut work = Budget::unlimited();
                         let found = detours.search.advance(&grid, &components, &mut work);
@@ -192,7 +193,7 @@ impl<'a> Stretch<'a> {
     /// A detour that is worth taking, if `find` finds one.
     fn bypass(
         &self,
-        walker: &Walker,
+        (walker, is_in_crowd): (&Walker, bool),
         mut congestion: Congestion,
         find: impl FnOnce(RouteQuery) -> Option<Course>,
     ) -> Option<Detour> {
@@ -232,7 +233,9 @@ impl<'a> Stretch<'a> {
             if jumps_queue(&course) {
                 return None;
             }
-            course = Some(self.straightened(&course, &congestion)).filter(|it| !jumps_queue(it)).unwrap_or(course);
+            let straight = Some(self.straightened(&course, &congestion)).filter(|it| !jumps_queue(it));
+            // In the open it goes round a jam of strangers, and waits its turn in one of its own crowd.
+            course = straight.or((!is_in_crowd).then_some(course))?;
         }
         let clear_at = self.field.and_then(|field| field.distance(head)).map_or(0.0, |distance| distance - 1.0);
         Some(Detour {
