@@ -7,7 +7,8 @@ use bevy::prelude::*;
 #[reflect(Resource, Default)]
 pub struct StampedeSettings {
     /// The units of [work](crate::Budget) that all searches share each tick. The default takes
-    /// 2 to 4 ms of one core when it is used up. At 0, searches pause.
+    /// 2 to 4 ms of one core when it is used up. At 0, searches pause. Agents' detours round each other may take a
+    /// quarter as much again.
     pub search_budget: u64,
     /// The same for all flow fields.
     pub flow_budget: u64,
