@@ -13,8 +13,9 @@ use crate::{
 /// [`FollowRoute`](crate::FollowRoute) or [`Steer`](crate::Steer).
 ///
 /// Lengths are in world units and times in seconds; the defaults suit tiles one unit wide
-/// (a radius of 0.4, a speed of 8 and an acceleration of 64). For others, see [`for_tile_size`](Self::for_tile_size). The
-/// game may move its `Transform`, or a parent's, at any time. To stun it, set `max_speed` to 0.
+/// (a radius of 0.4, a speed of 8 and an acceleration of 64). For others, see
+/// [`for_tile_size`](Self::for_tile_size). The game may move its `Transform`, or a parent's, at any time. To
+/// stun it, set `max_speed` to 0.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[reflect(Component, Default)]
 #[require(Transform, AgentStatus, AgentMotion, Member)]

@@ -176,3 +176,13 @@ fn those_who_sleep_make_way_for_one_that_the_game_moves_or_that_avoids_nobody() 
         assert!(game.at(tank).x > 24.0);
     }
 }
+
+#[test]
+fn one_who_sleeps_makes_way_for_a_holder_that_is_put_on_it() {
+    let mut game = Game::new(plain(20, 20));
+    let sleeper = game.spawn((Agent::default(), on_tile(10, 10)));
+    game.run(60);
+    game.spawn((holder(), at(vec2(10.6, 10.5))));
+    game.run(60);
+    assert!(game.at(sleeper).distance(vec2(10.6, 10.5)) > 0.75);
+}

@@ -226,9 +226,6 @@ impl Crowd {
             self.index.nudged[usize::from(solid)] = self.index.nudged[usize::from(solid)].max(offset.length());
             self.walkers[place].shift(offset);
         }
-        if solid {
-            self.disturbed.push((at, Vec2::splat(2.0 * self.walkers[place].radius)));
-        }
         self.walkers[place].at = at;
         self.show(place);
         self.wake(place);
@@ -239,6 +236,10 @@ impl Crowd {
     pub(super) fn show(&mut self, place: usize) {
         self.bodies[place] = self.walkers[place].body(place);
         self.index.next_keys[place] = Index::key(&self.walkers[place]);
+        if let Walker { solid: true, at, radius, .. } = self.walkers[place] {
+            // It will not be pushed, which is how sleepers notice others.
+            self.disturbed.push((at, Vec2::splat(2.0 * radius)));
+        }
     }
 
     pub(super) fn knock(&mut self, place: usize, velocity: Vec2) {

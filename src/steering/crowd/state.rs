@@ -185,7 +185,8 @@ impl Progress {
     }
 }
 
-/// A claim to the right of way. The greater wins: first those that have yet to arrive, then the heavier, then the older.
+/// A claim to the right of way. The greater wins: first those that have yet to arrive, then the heavier, then
+/// the older.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Claim {
     pub is_new: bool,

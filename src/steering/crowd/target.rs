@@ -110,7 +110,8 @@ impl Target {
         radius * (self.peak.saturating_sub(1) as f32 / Self::PACKING).sqrt()
     }
 
-    /// Whether its members, if they had this radius, would spread along a line of some length and not fill what is behind it.
+    /// Whether its members, if they had this radius, would spread along a line of some length and not fill what
+    /// is behind it.
     pub fn fits_along(&self, length: f32, radius: f32) -> bool {
         self.peak as f32 * 2.0 * radius <= length
     }

@@ -65,7 +65,8 @@ impl Decider<'_> {
         })
     }
 
-    /// Whether there is no wall ahead to its left, and to its right. A crowd that heeds this takes a corner in many lanes.
+    /// Whether there is no wall ahead to its left, and to its right. A crowd that heeds this takes a corner in
+    /// many lanes.
     fn room_beside(&self, way: &Way) -> [bool; 2] {
         let (walker, heading, reach) = (&*self.walker, way.heading(), SIGHT.min(way.remaining));
         let is_open = |offset: Vec2| {

@@ -5,7 +5,8 @@ use bevy::math::prelude::*;
 use super::{Decider, Way, approach::Approach};
 use crate::steering::{Arrival, crowd::Rest};
 
-/// One that rests may be pushed so far off; so far while it is still being pushed; and so far before it has looked round.
+/// One that rests may be pushed so far off; so far while it is still being pushed; and so far before it has
+/// looked round.
 const LEEWAY: [f32; 3] = [0.3, 2.5, 10.0];
 /// It sets off again so many times, and twice as often if it stands alone. More would keep a crowd milling.
 const MOST_RETURNS: u8 = 3;

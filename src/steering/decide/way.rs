@@ -50,7 +50,8 @@ impl Way {
     }
 }
 
-/// The [room](Way::room) on a way through some points, given from the agent. If they end within `sight`, so does the way.
+/// The [room](Way::room) on a way through some points, given from the agent. If they end within `sight`, so
+/// does the way.
 pub fn room_along(points: impl Iterator<Item = Vec2>, sight: f32) -> f32 {
     let (mut last, mut heading, mut length, mut room) = (Vec2::ZERO, Vec2::ZERO, 0.0, f32::INFINITY);
     for point in points {
