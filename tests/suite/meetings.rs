@@ -85,7 +85,7 @@ fn an_agent_takes_a_second_door_when_a_holder_stands_in_the_first() {
 
 #[test]
 fn a_sealed_line_holds_and_is_named_by_those_whom_it_holds_up() {
-    for by in BOTH {
+    for (by, gap) in BOTH.into_iter().flat_map(|by| [(by, 1), (by, 4), (by, 7)]) {
         let mut game = Game::new(plain(60, 8));
         let line = game.army(holder(), rank(vec2(30.0, 0.4), Vec2::Y, 10));
         let agents = game.army(default(), centers(IRect::new(10, 0, 19, 7)));
@@ -100,8 +100,8 @@ fn a_sealed_line_holds_and_is_named_by_those_whom_it_holds_up() {
         let blockers = game.told(|stuck: &Stuck| stuck.blocker);
         assert!(blockers.iter().flatten().filter(|blocker| line.contains(blocker)).count() >= 5, "{by:?}");
         assert!(game.heard::<Arrived>().is_empty());
-        game.entity(line[4]).despawn();
-        game.entity(line[5]).despawn();
+        game.entity(line[gap]).despawn();
+        game.entity(line[gap + 1]).despawn();
         game.arrive(&agents, 2400);
     }
 }

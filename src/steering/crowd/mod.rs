@@ -322,7 +322,9 @@ impl Crowd {
         for (signal, sign) in [(old, -1), (signal, 1)] {
             if let Some((rest, target)) = signal.rest.zip(self.targets.get_mut(signal.target)) {
                 target.count_arrived(signal.radius, rest.arrival, sign);
-                target.stirred = if is_stir { self.now } else { target.stirred };
+                if is_stir {
+                    target.stir(self.now, if sign > 0 { rest.remaining } else { 0.0 });
+                }
             }
         }
     }

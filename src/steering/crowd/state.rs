@@ -162,6 +162,8 @@ pub struct Progress {
     pub lull: f32,
     /// For how long it has had no aim, and has not been pushed far.
     pub resting: f32,
+    /// For how much of that it has been shaken on the spot.
+    pub shaken: f32,
     /// The time until it next asks whether its route is still good, and until it may ask for a detour.
     pub review_in: f32,
     pub detour_in: f32,

@@ -72,6 +72,8 @@ pub struct Target {
     /// The sum of the squared radii of those that have arrived, and of those in reach. It is exact, so the order of
     /// arrival plays no part.
     arrived: [u64; 2],
+    /// About how far back along the way the crowd at it reaches.
+    pub depth: f32,
     /// How many have left it after they had arrived.
     pub departures: u32,
     /// When one last arrived, set off again or left.
@@ -83,6 +85,8 @@ pub struct Target {
 impl Target {
     /// The part of the ground that a crowd at rest covers.
     const PACKING: f32 = 0.7;
+    /// What is left of its [depth](Self::depth) after each stir, so that this follows a crowd that shrinks.
+    const FADING: f32 = 0.98;
     const AREA_UNITS: f32 = 4096.0;
 
     pub fn nearest(&self, at: Point) -> Option<&Shape> {
@@ -119,6 +123,12 @@ impl Target {
     /// Whether those in reach stand in a line round it, which latecomers should not push in.
     pub fn forms_line(&self, radius: f32) -> bool {
         self.radius > 2.0 * radius && self.fits_along(std::f32::consts::TAU * self.radius, radius)
+    }
+
+    /// Notes that one has arrived with so much of its way left, or has set off again or left.
+    pub(super) fn stir(&mut self, now: Duration, remaining: f32) {
+        self.stirred = now;
+        self.depth = remaining.max(self.depth * Self::FADING);
     }
 
     pub(super) fn count_arrived(&mut self, radius: f32, arrival: Arrival, sign: i64) {
@@ -180,6 +190,7 @@ impl Targets {
             members: 0,
             peak: 0,
             arrived: [0; 2],
+            depth: 0.0,
             departures: 0,
             stirred: Duration::ZERO,
             passes: 0,

@@ -27,7 +27,9 @@ const QUEUE_DRAG: f32 = 40.0;
 impl Decider<'_> {
     pub(super) fn bear_off(&mut self, intent: Intent) -> Intent {
         let Intent::Go(way) = intent else { return intent };
-        if way.ends || !way.remaining.is_finite() || self.walker.walls.is_narrow() {
+        // Beside holders, to bear off could wedge it between two.
+        let is_by_holder = self.neighbours.solids && self.neighbours().any(|other| other.signal.holds());
+        if way.ends || !way.remaining.is_finite() || self.walker.walls.is_narrow() || is_by_holder {
             return intent;
         }
         let (heading, pace) = (way.heading(), self.state.progress.pace);

@@ -16,7 +16,9 @@ const SETTLE_SECONDS: [f32; 2] = [0.4, 1.5];
 const SETTLE_PACE: f32 = 0.5;
 /// How often it decides while that crowd is near. More slowly, it would plough into it.
 const WATCH_SECONDS: f32 = 0.05;
-/// Within so many times the crowd's radius it slows to this pace, or it would shove the crowd past the goal.
+/// So long before the crowd's rear, or before so many times its radius, it slows to this pace. Otherwise a column would
+/// shove the crowd past the goal, or squeeze it against a wall.
+const JOINING_SECONDS: f32 = 0.3;
 const JOINING_RADII: f32 = 1.8;
 const JOINING_PACE: f32 = 0.4;
 /// It passes a queued goal within so many times the radius of its crowd, if another is within this gap.
@@ -37,9 +39,10 @@ impl Decider<'_> {
             return behind(self.ends_short());
         }
         let (is_full, heading) = (approach.is_full(radius), way.heading());
-        if crowd > 0.0 && remaining < 2.0 * crowd + self.walker.foresight() {
+        let edge = (JOINING_RADII * crowd).max(approach.target.depth);
+        if crowd > 0.0 && remaining < edge + self.walker.foresight() {
             self.decide_within(WATCH_SECONDS);
-            self.is_joining = is_full && remaining < JOINING_RADII * crowd;
+            self.is_joining = is_full && remaining < edge + self.walker.max_speed * JOINING_SECONDS;
         }
         if self.is_joining && approach.shape.velocity == Vec2::ZERO {
             way.speed = self.walker.top_speed * JOINING_PACE;

@@ -26,6 +26,9 @@ const DROWSY_SECONDS: f32 = 0.3;
 const LONG_REST: f32 = 3.0;
 /// One that stands does not give way at less than this part of its top speed, or so many radii a second.
 const FRICTION: [f32; 2] = [0.1, 0.75];
+/// One that has been shaken for so long is wedged, and takes a push of this part of its top speed to move again.
+const WEDGED_SECONDS: f32 = 0.3;
+const WEDGED_FRICTION: f32 = 0.8;
 /// Its weight over its mass: when it stands or backs off, and when it has the right of way.
 const LIGHT: f32 = 0.1;
 const HEAVY: f32 = 4.0;
@@ -163,8 +166,11 @@ impl Decider<'_> {
         let (walker, progress) = (&mut *self.walker, &self.state.progress);
         walker.plan = way.map_or(Plan::default(), |way| way.plan(walker, self.around.seconds));
         walker.beyond = remaining.unwrap_or(f32::INFINITY) - walker.plan.aim.length();
-        walker.friction =
-            if walker.has_aim() { 0.0 } else { (FRICTION[0] * walker.max_speed).min(FRICTION[1] * walker.radius) };
+        walker.friction = match progress.shaken {
+            _ if walker.has_aim() => 0.0,
+            ..WEDGED_SECONDS => (FRICTION[0] * walker.max_speed).min(FRICTION[1] * walker.radius),
+            _ => WEDGED_FRICTION * walker.max_speed,
+        };
         let is_settled = progress.resting >= DROWSY_SECONDS && self.neighbours.known;
         walker.drowsy = !walker.has_aim() && (is_settled || !self.state.sound) && self.patience == f32::INFINITY;
         let is_cramped = !walker.has_aim() || (progress.is_hindered() && !walker.walls.is_open_all_round());
