@@ -11,10 +11,10 @@ use crate::{
 
 /// An agent has reached its goal, or the crowd at its goal.
 ///
-/// Each order that is inserted ends in this once, or in [`MoveFailed`], unless it is replaced first. It comes
-/// again only for what is in effect another goal: one that has been put somewhere else, that has got away for
-/// over a second, or that could not be reached before. To know whether an agent is in reach now, read
-/// [`AgentMotion::arrival`](crate::AgentMotion::arrival).
+/// Each order that is inserted ends in this once, or in [`MoveFailed`], unless it is replaced first. It comes again
+/// when the game has moved the agent by over a tile at once, and for what is in effect another goal: one that has
+/// been put somewhere else, that has got away for over a second, or that could not be reached before. To know
+/// whether an agent is in reach now, read [`AgentMotion::arrival`](crate::AgentMotion::arrival).
 #[derive(EntityEvent, Message, Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Arrived {
