@@ -3,18 +3,20 @@
 /// An allowance of work.
 ///
 /// Work is counted and never timed, so a budget buys the same progress on every machine. One unit
-/// is about one tile looked at, or 10 to 20 ns on a server's core. A step that has begun is
+/// is about one tile looked at, or 10 ns on a server's core. A step that has begun is
 /// finished, so [`spent`](Self::spent) can end one step above the allowance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Budget {
     allowed: u64,
     spent: u64,
+    /// The part of that which went to [upkeep](Self::spend_on_upkeep).
+    upkeep: u64,
 }
 
 impl Budget {
     /// An allowance of so many units.
     pub const fn new(units: u64) -> Self {
-        Self { allowed: units, spent: 0 }
+        Self { allowed: units, spent: 0, upkeep: 0 }
     }
 
     /// An allowance that never runs out.
@@ -44,5 +46,22 @@ impl Budget {
 
     pub(crate) const fn spend(&mut self, units: u64) {
         self.spent += units;
+    }
+
+    /// For work that depends on what came before, such as filling a cache. It may delay an answer, and must not change it.
+    pub(crate) const fn spend_on_upkeep(&mut self, units: u64) {
+        self.spent += units;
+        self.upkeep += units;
+    }
+
+    /// What has been spent on all but upkeep. A search makes its choices by this.
+    pub(crate) const fn effort(&self) -> u64 {
+        self.spent - self.upkeep
+    }
+
+    /// Pays for what was done on a part of it.
+    pub(crate) const fn absorb(&mut self, part: Self) {
+        self.spent += part.spent;
+        self.upkeep += part.upkeep;
     }
 }

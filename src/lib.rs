@@ -12,6 +12,7 @@ mod hierarchy;
 pub mod influence;
 mod lower_bound;
 pub mod maps;
+mod memory;
 mod notify;
 mod once_map;
 mod open_list;

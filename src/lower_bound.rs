@@ -46,19 +46,26 @@ pub(crate) struct LowerBound {
     /// costs at least `ceiling`, and one that begins with one at least `Target::rest` from there.
     surveyed: Option<Target>,
     ceiling: f64,
+    /// The units of work that it took to make.
+    pub work: u64,
 }
 
 impl LowerBound {
     /// More targets than this are merged, so that a bound stays cheap to work out.
     const MOST: usize = 12;
+    /// Units of work for each zone or link that it weighs.
+    const TARGET_WORK: u64 = 6;
 
     /// On the cost from a tile to `zones` or, [`Backward`](Direction::Backward), from them to it. It matters most `near` a tile.
-    pub fn new(ground: Ground, zones: impl Iterator<Item = Zone>, direction: Direction, near: IVec2) -> Self {
+    pub fn new(ground: Ground, zones: impl IntoIterator<Item = Zone>, direction: Direction, near: IVec2) -> Self {
         let (moves, cheapest) = (ground.moves, f64::from(ground.cheapest));
         // No tile of a circle is further from its centre, by steps, than this times the radius.
         let stretch = if moves == Moves::Four { 1.415 } else { 1.083 };
-        let targets = zones.map(|zone| Target { area: zone.core, rest: -f64::from(zone.radius) * stretch * cheapest });
+        let targets = zones
+            .into_iter()
+            .map(|zone| Target { area: zone.core, rest: -f64::from(zone.radius) * stretch * cheapest });
         let mut bound = Self { moves, cheapest, targets: targets.collect(), ceiling: f64::INFINITY, ..Self::default() };
+        bound.work = Self::TARGET_WORK * bound.targets.len().saturating_sub(1) as u64;
         bound.targets = bound.merge_far(bound.targets.clone(), near);
         if ground.link_count() > 0 {
             bound.add_links(ground, direction, near);
@@ -79,7 +86,8 @@ impl LowerBound {
         // Any other link is no better than open ground, which the bound assumes anyway.
         let is_shortcut =
             |edge: &LinkEdge| f64::from(edge.cost) < self.moves.length(edge.to - edge.from) * self.cheapest;
-        let edges = ground.link_edges_in(surveyed).filter(is_shortcut);
+        let ceiling = f64::from(reach) * self.cheapest;
+        let edges = ground.link_edges_in(surveyed, (ceiling as f32).next_up()).filter(is_shortcut);
         let edges = edges.map(|edge| if direction == Direction::Forward { edge } else { edge.reversed() });
         let edges: SmallVec<[_; 4]> = edges.map(|edge| (edge, self.from(edge.to))).collect();
 
@@ -92,7 +100,8 @@ impl LowerBound {
         let useful = edges.iter().map(through).filter(|target| target.rest < self.from(target.area.min)).collect();
         // Merged with the zones, they would make the bound inconsistent, and a search that reopens nothing would miss links.
         self.targets.extend(self.merge_far(useful, near));
-        self.ceiling = f64::from(reach) * self.cheapest;
+        self.ceiling = ceiling;
+        self.work += Self::TARGET_WORK * edges.len() as u64;
         self.surveyed = (floor < self.ceiling).then_some(Target { area: surveyed, rest: floor });
     }
 

@@ -32,6 +32,11 @@ impl<K: Copy + PartialEq, V> OnceMap<K, V> {
         }
     }
 
+    pub fn get_mut(&mut self, key: K) -> Option<&mut V> {
+        let (found, value, rest) = &mut **self.0.get_mut()?;
+        if *found == key { Some(value) } else { rest.get_mut(key) }
+    }
+
     pub fn values(&self) -> impl Iterator<Item = &V> {
         std::iter::successors(self.0.get(), |item| item.2.0.get()).map(|item| &item.1)
     }

@@ -26,6 +26,10 @@ impl OpenList {
         self.heap.clear();
     }
 
+    pub fn memory(&self) -> usize {
+        self.heap.len() * size_of::<u64>()
+    }
+
     /// `priority` must be finite and not negative: the bits of such floats sort as the floats do.
     #[inline(always)]
     pub fn push(&mut self, priority: f32, number: u32) {

@@ -14,3 +14,26 @@ pub(crate) fn in_batches<T: Send>(mut items: &mut [T], least: usize, work: impl 
         None => work(0, items),
     }
 }
+
+/// How many tasks get a grant of work at once. Each may overrun its grant by a long step, as over a cold cache, so
+/// rounds begin narrow, and widen only while that does not happen.
+#[derive(Clone, Copy)]
+pub(crate) struct Width(usize);
+
+impl Default for Width {
+    fn default() -> Self {
+        Self(4)
+    }
+}
+
+impl Width {
+    const MOST: usize = 64;
+
+    pub fn get(self) -> usize {
+        self.0
+    }
+
+    pub fn adapt(&mut self, granted: u64, spent: u64) {
+        *self = if spent / 2 > granted { Self::default() } else { Self((2 * self.0).min(Self::MOST)) };
+    }
+}

@@ -6,17 +6,25 @@ use bevy::prelude::*;
 #[derive(Resource, Clone, Debug, PartialEq, Reflect)]
 #[reflect(Resource, Default)]
 pub struct StampedeSettings {
-    /// The units of [work](crate::Budget) that all searches share each tick. The default takes
-    /// 2 to 4 ms of one core when it is used up. At 0, searches pause. Agents' detours round each other may take a
-    /// quarter as much again.
+    /// The units of [work](crate::Budget) that all searches share each tick. The default takes about 2 ms of one core
+    /// when it is used up. At 0, searches pause. Repairing the hierarchy, and finding out who needs a search, each have
+    /// as much again, and never less than the default.
     pub search_budget: u64,
     /// The same for all flow fields.
     pub flow_budget: u64,
-    /// The bytes that all flow fields may hold. Past it, fields that nobody follows are dropped,
-    /// and then the others stop growing.
+    /// The bytes that all flow fields may hold. As it runs short, fields that nobody follows are dropped, and the
+    /// others get narrower. A follower for whom there is still no room fails with
+    /// [`NoRoute::OutOfMemory`](crate::NoRoute::OutOfMemory), until there is.
     pub flow_memory: usize,
     /// How many finished searches to keep for [`PathRequests::searches`](crate::PathRequests::searches).
     pub kept_searches: usize,
+}
+
+impl StampedeSettings {
+    /// For the work that searches wait for. A small budget is meant to slow only them.
+    pub(crate) fn upkeep_budget(&self) -> u64 {
+        self.search_budget.max(Self::default().search_budget)
+    }
 }
 
 impl Default for StampedeSettings {

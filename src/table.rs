@@ -19,12 +19,17 @@ pub(crate) struct Table<K, V> {
 
 impl<K, V> Default for Table<K, V> {
     fn default() -> Self {
-        Self { buckets: Vec::new(), entries: Vec::new() }
+        Self::EMPTY
     }
 }
 
+impl<K, V> Table<K, V> {
+    pub const EMPTY: Self = Self { buckets: Vec::new(), entries: Vec::new() };
+}
+
 impl<K: Copy + Eq + Hash, V> Table<K, V> {
-    const FIRST_SIZE: usize = 512;
+    /// The buckets that it begins with: when it is new, and once it has been larger.
+    const FIRST_SIZES: [usize; 2] = [8, 512];
 
     pub fn clear(&mut self) {
         self.entries.clear();
@@ -37,9 +42,10 @@ impl<K: Copy + Eq + Hash, V> Table<K, V> {
         self.entries.drain(..).map(|(_, value)| value)
     }
 
-    /// How many bytes it holds.
+    /// About how many bytes its entries need. What it has kept of earlier ones does not count.
     pub fn memory(&self) -> usize {
-        self.buckets.capacity() * size_of::<u32>() + self.entries.capacity() * size_of::<(K, V)>()
+        let room = if self.is_empty() { 0 } else { self.len().next_power_of_two().max(4) };
+        room * (size_of::<(K, V)>() + size_of::<[u32; 8]>())
     }
 
     pub fn len(&self) -> usize {
@@ -100,7 +106,8 @@ impl<K: Copy + Eq + Hash, V> Table<K, V> {
     #[cold]
     fn grow(&mut self) {
         // Small tables grow in big steps, since rehashing is a good part of a short search.
-        let size = (self.buckets.len() * if self.buckets.len() < 1 << 15 { 8 } else { 4 }).max(Self::FIRST_SIZE);
+        let first = Self::FIRST_SIZES[usize::from(self.buckets.capacity() >= Self::FIRST_SIZES[1])];
+        let size = (self.buckets.len() * if self.buckets.len() < 1 << 15 { 8 } else { 4 }).max(first);
         self.buckets.clear();
         self.buckets.resize(size, 0);
         for number in 0..self.entries.len() as u32 {

@@ -37,7 +37,7 @@ pub(crate) enum Flooded {
 #[derive(Default)]
 pub(crate) struct Flood {
     /// Backward, it finds what can reach the seeds, and not what they can reach.
-    direction: Direction,
+    pub direction: Direction,
     chunks: Table<IVec2, FloodedChunk>,
     queue: VecDeque<u32>,
 }
@@ -67,6 +67,14 @@ impl Flood {
     /// The tiles reached, by chunk, and with no tiles the chunks that it has only come up against.
     pub fn reached(&self) -> impl Iterator<Item = (IVec2, &Bits)> {
         self.chunks.iter().map(|(chunk, flooded)| (chunk, &flooded.reached))
+    }
+
+    pub fn has_reached(&self, tile: IVec2) -> bool {
+        self.chunks.get(chunk_of(tile)).is_some_and(|flooded| flooded.reached.contains(tile))
+    }
+
+    pub fn memory(&self) -> usize {
+        self.chunks.memory()
     }
 
     pub fn step(&mut self, ground: Ground, target: &TileSet, budget: &mut Budget) -> Flooded {

@@ -7,7 +7,7 @@ use crate::{
     grid::{
         Bits,
         coords::{LAST, SIDE},
-        ones,
+        edge_tile, ones,
     },
     rules::{Dir, Dirs, Moves},
 };
@@ -19,25 +19,54 @@ const RIM: Bits = {
     Bits(rows)
 };
 
-/// Which component each tile on a chunk's edge belongs to. Inner tiles are not stored.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Perimeter {
+/// Which component each tile of a chunk belongs to.
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Labels {
+    pub count: u16,
     /// The open lanes of each side.
     open: [u32; 4],
-    /// By side and lane. `None` where all are zero, as in most chunks.
-    labels: Option<Box<[[u8; SIDE]; 4]>>,
+    /// Each holds one bit of each tile's label plus one, which is zero where it is closed. A chunk that is all open has none.
+    planes: Box<[Bits]>,
 }
 
-impl Perimeter {
+impl Labels {
+    /// Components that touch the edge come first, so that one within does not change their labels.
+    pub fn new(open: Bits, moves: Moves) -> Self {
+        let (mut rest, mut count, mut planes) = (open, 0_u16, SmallVec::<[Bits; 4]>::new());
+        while let Some(seed) = (rest & RIM).tiles().next().or_else(|| rest.tiles().next()) {
+            let tiles = rest.flood(&Bits::single(seed), moves);
+            rest = rest & !tiles;
+            count += 1;
+            planes.resize(count.ilog2() as usize + 1, Bits::EMPTY);
+            ones(count.into()).for_each(|bit| planes[bit as usize] |= tiles);
+        }
+        let planes = if open == Bits::FULL { Box::default() } else { planes[..].into() };
+        Self { count, open: Dirs::SIDES.map(|side| open.edge(side)), planes }
+    }
+
+    /// Its bytes on the heap.
+    pub fn memory(&self) -> usize {
+        size_of_val(&*self.planes)
+    }
+
+    /// The label of a tile, if it is open.
     #[inline]
-    fn label(&self, side: Dir, lane: i32) -> u16 {
-        self.labels.as_ref().map_or(0, |labels| labels[side.side()][lane as usize % SIDE].into())
+    pub fn at(&self, tile: IVec2) -> Option<u16> {
+        let planes = self.planes.iter().rev().map(|plane| u16::from(plane.contains(tile)));
+        planes.reduce(|number, bit| number << 1 | bit).unwrap_or(self.count).checked_sub(1)
+    }
+
+    pub fn tiles(&self, label: u16) -> Bits {
+        let narrow =
+            |tiles, (bit, plane): (usize, &Bits)| tiles & if (label + 1) >> bit & 1 == 1 { *plane } else { !*plane };
+        self.planes.iter().enumerate().fold(Bits::FULL, narrow)
     }
 
     /// The pairs of labels, here and in the chunk beyond `side`, whose tiles touch.
     pub fn touching(&self, side: Dir, beyond: &Self, moves: Moves) -> SmallVec<[(u16, u16); 8]> {
         if side.is_diagonal() {
-            return self.corner(side).zip(beyond.corner(side.opposite())).into_iter().collect();
+            let corner = side.offset().max(IVec2::ZERO) * LAST;
+            return self.at(corner).zip(beyond.at(corner + side.offset())).into_iter().collect();
         }
         let (mine, theirs, mut pairs) = (self.open[side.side()], beyond.open[side.opposite().side()], SmallVec::new());
         let slants: &[i32] = if moves == Moves::Squeeze { &[0, 1, -1] } else { &[0] };
@@ -45,52 +74,16 @@ impl Perimeter {
             let lanes = mine & if slant < 0 { theirs << 1 } else { theirs >> slant };
             // Along a run of open lanes neither label changes.
             for first in ones(lanes & !(lanes << 1)) {
-                let pair = (self.label(side, first), beyond.label(side.opposite(), first + slant));
-                if !pairs.contains(&pair) {
-                    pairs.push(pair);
-                }
+                let pair = self.at(edge_tile(side, first)).zip(beyond.at(edge_tile(side.opposite(), first + slant)));
+                pairs.extend(pair.filter(|pair| !pairs.contains(pair)));
             }
         }
         pairs
     }
 
-    /// The label on the corner that a diagonal direction points to, if that is open.
-    fn corner(&self, dir: Dir) -> Option<u16> {
-        let (side, lane) = (if dir.offset().x > 0 { Dir::EAST } else { Dir::WEST }, dir.offset().y.max(0) * LAST);
-        ((self.open[side.side()] >> lane) & 1 == 1).then(|| self.label(side, lane))
-    }
-
     pub fn same_side(&self, other: &Self, side: Dir) -> bool {
-        let labels = |perimeter: &Self| perimeter.labels.as_ref().map_or([0; SIDE], |labels| labels[side.side()]);
-        self.open[side.side()] == other.open[side.side()] && labels(self) == labels(other)
+        let open = self.open[side.side()];
+        let mut runs = ones(open & !(open << 1)).map(|lane| edge_tile(side, lane));
+        open == other.open[side.side()] && runs.all(|tile| self.at(tile) == other.at(tile))
     }
-}
-
-/// The components of the open tiles, each with one of its tiles. Those that touch the edge come
-/// first, so their labels fit a byte.
-pub(super) fn split(open: Bits, moves: Moves) -> impl Iterator<Item = (IVec2, Bits)> {
-    let mut rest = open;
-    std::iter::from_fn(move || {
-        let seed = (rest & RIM).tiles().next().or_else(|| rest.tiles().next())?;
-        let tiles = rest.flood(&Bits::single(seed), moves);
-        rest = rest & !tiles;
-        Some((seed, tiles))
-    })
-}
-
-/// The perimeter of a chunk with these components.
-pub(super) fn perimeter(open: Bits, components: &[(IVec2, Bits)]) -> Perimeter {
-    let mut perimeter = Perimeter::default();
-    for side in Dirs::STRAIGHT {
-        perimeter.open[side.side()] = open.edge(side);
-    }
-    for (label, (_, tiles)) in components.iter().enumerate().skip(1).take_while(|(_, (seed, _))| RIM.contains(*seed)) {
-        let labels = perimeter.labels.get_or_insert_default();
-        for side in Dirs::STRAIGHT {
-            for lane in ones(tiles.edge(side)) {
-                labels[side.side()][lane as usize] = label as u8;
-            }
-        }
-    }
-    perimeter
 }

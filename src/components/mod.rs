@@ -3,10 +3,13 @@
 mod flood;
 mod graph;
 mod label;
+mod nodes;
+mod pacing;
 mod plugin;
 mod regions;
+mod relabel;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bevy::prelude::*;
 
@@ -16,7 +19,9 @@ pub(crate) use self::{
     graph::Graph,
     regions::Reach,
 };
+use self::{nodes::Node, pacing::Pacing};
 use crate::{
+    budget::Budget,
     grid::{
         Bits, Board, NavGrid, Sight,
         coords::{SIDE, row_major},
@@ -30,12 +35,48 @@ use crate::{
 /// what, and the portals between chunks, which guide searches.
 ///
 /// It sees all that stands still: terrain, costs, links, and obstacles that do not keep moving. Each
-/// [`Mover`] gets its own when it is first used. The first question after an edit repairs it, unless
-/// [`repair`](Self::repair) has, which in an `App` a system calls each tick.
+/// [`Mover`] gets its own when it is first used. In an `App`, each tick spends a
+/// [budget](crate::StampedeSettings::search_budget) on building and repairing them, and requests and fields wait for
+/// theirs. A direct question does not wait: it has done at once whatever remains.
 #[derive(Resource, Default)]
 pub struct ChunkComponents {
     /// A reader holds the lock only to repair a graph and to take a handle on it.
-    graphs: OnceMap<(Mover, Sight), Mutex<Arc<Graph>>>,
+    graphs: OnceMap<(Mover, Sight), Mutex<Kept>>,
+    pacing: Pacing,
+}
+
+struct Kept {
+    graph: Arc<Graph>,
+    /// The work that has been done on it, and that no tick has paid for.
+    owed: u64,
+}
+
+impl Kept {
+    /// However often direct questions have had it repaired, it owes no more than so many units for each chunk.
+    const MOST_OWED: u64 = 2000;
+
+    fn of(kept: &mut Mutex<Self>) -> &mut Self {
+        kept.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn graph_mut(&mut self) -> Option<&mut Graph> {
+        Arc::get_mut(&mut self.graph)
+    }
+
+    #[inline]
+    fn repair(&mut self, grid: &NavGrid, budget: &mut Budget) {
+        if self.graph.is_current(grid) {
+            return;
+        }
+        // If another thread reads it, that must have another grid.
+        if self.graph_mut().is_none() {
+            self.graph = Arc::new(Graph::new(self.graph.mover, self.graph.sight));
+        }
+        let mut work = Budget::new(budget.left());
+        self.graph_mut().into_iter().for_each(|graph| graph.repair(grid, &mut work));
+        self.owed = (self.owed + work.spent()).min(Self::MOST_OWED * (self.graph.nodes.cells.len() as u64 + 1));
+        budget.spend_on_upkeep(work.spent());
+    }
 }
 
 /// One connected part of a chunk. See [`ChunkComponents::in_chunk`].
@@ -61,18 +102,22 @@ impl ChunkComponent {
 impl ChunkComponents {
     /// Brings every mover's hierarchy up to date, at the cost of one relabelling for each chunk that was edited.
     pub fn repair(&mut self, grid: &NavGrid) {
-        for graph in self.graphs.values_mut() {
-            if let Some(graph) = Arc::get_mut(graph.get_mut().unwrap_or_else(PoisonError::into_inner)) {
-                graph.relabelled.clear();
-                graph.repair(grid);
-            }
+        for kept in self.graphs.values_mut().map(Kept::of) {
+            kept.graph_mut().into_iter().for_each(|graph| graph.relabelled.clear());
+            kept.repair(grid, &mut Budget::unlimited());
+            kept.graph_mut().into_iter().for_each(|graph| graph.garbage.collect(&mut Budget::unlimited()));
+            kept.owed = 0;
         }
     }
 
     /// Does at once, as on a loading screen, the work on each chunk that a mover's first searches would do.
     pub fn prepare(&mut self, grid: &NavGrid, mover: Mover) {
+        if grid.serves(mover) {
+            self.enlist(mover);
+        }
         self.repair(grid);
-        if let Some(graph) = self.graph(grid, mover, Sight::Lasting) {
+        let kept = self.graphs.get_mut((mover, Sight::Lasting)).filter(|_| grid.serves(mover));
+        if let Some(graph) = kept.map(Kept::of).and_then(Kept::graph_mut) {
             let (ground, mut chunks) = (grid.ground(mover), grid.loaded_chunks().collect::<Vec<_>>());
             // Neighbours then lie near each other in memory.
             chunks.sort_unstable_by_key(row_major);
@@ -80,9 +125,14 @@ impl ChunkComponents {
         }
     }
 
-    /// The chunks that the last [`repair`](Self::repair) relabelled, once for each mover.
+    /// The chunks that the last [`repair`](Self::repair) or tick relabelled after an edit, once for each mover.
     pub fn just_repaired(&self) -> impl Iterator<Item = IVec2> {
-        self.graphs.values().flat_map(|graph| graph.lock().unwrap_or_else(PoisonError::into_inner).relabelled.clone())
+        self.graphs.values().flat_map(|kept| lock(kept).graph.relabelled.clone())
+    }
+
+    /// About how many bytes it holds.
+    pub fn memory(&self) -> usize {
+        self.graphs.values().map(|kept| lock(kept).graph.memory()).sum()
     }
 
     /// Whether the terrain and its links let a mover get from one tile to another, if obstacles
@@ -97,8 +147,7 @@ impl ChunkComponents {
     }
 
     fn connects_by(&self, sight: Sight, grid: &NavGrid, mover: Mover, [from, to]: [IVec2; 2]) -> bool {
-        let (ground, Some(graph)) = (grid.ground(mover), self.graph(grid, mover, sight)) else { return false };
-        graph.region_of(ground, to).is_some_and(|to| graph.reach(ground, [from]).contains(to))
+        self.graph(grid, mover, sight).is_some_and(|graph| graph.reach([from]).has_tile(to))
     }
 
     /// The components of a chunk, among all that stands still.
@@ -106,41 +155,50 @@ impl ChunkComponents {
         let (ground, Some(graph)) = (grid.ground(mover), self.graph(grid, mover, Sight::Lasting)) else {
             return Vec::new();
         };
-        let slot = ground.slot(chunk);
-        let board = ground.lasting_board(slot);
-        let describe = |((seed, tiles), node): ((IVec2, Bits), &graph::Node)| {
+        let (board, Some(cell)) = (ground.lasting_board(ground.slot(chunk)), graph.nodes.cell(chunk)) else {
+            return Vec::new();
+        };
+        let describe = |(node, label): (&Node, u16)| {
+            let tiles = cell.labels.tiles(label);
             let mean = tiles.tiles().sum::<IVec2>() / tiles.len() as i32;
-            let nearest = || tiles.tiles().min_by_key(|tile| tile.distance_squared(mean)).unwrap_or(seed);
+            let nearest = || tiles.tiles().min_by_key(|tile| tile.distance_squared(mean)).unwrap_or(mean);
             let touching = node.edges.iter().filter(|edge| edge.side.is_some());
             let mut neighbors: Vec<_> =
-                touching.map(|edge| (graph.cell(edge.to.slot()).coord, edge.to.label().into())).collect();
+                touching.map(|edge| (graph.nodes.cells[edge.to.0 as usize].chunk, edge.to.1.into())).collect();
             neighbors.sort_unstable_by_key(|(chunk, label)| (chunk.y, chunk.x, *label));
             let center = tiles_of(chunk).min + if tiles.contains(mean) { mean } else { nearest() };
             ChunkComponent { rows: tiles.0, center, cost: crossing_cost(&board, &tiles), neighbors }
         };
-        label::split(board.open(), ground.moves).zip(&graph.cell(slot).nodes).map(describe).collect()
-    }
-
-    /// Whether a chunk is all of a piece.
-    pub(crate) fn is_whole(&self, grid: &NavGrid, mover: Mover, chunk: IVec2) -> bool {
-        let graph = self.graph(grid, mover, Sight::Lasting);
-        graph.is_some_and(|graph| graph.cell(grid.ground(mover).slot(chunk)).nodes.len() == 1)
+        cell.nodes.iter().zip(0..).map(describe).collect()
     }
 
     /// A mover's graph, up to date. `None` if the grid cannot serve that mover.
     pub(crate) fn graph(&self, grid: &NavGrid, mover: Mover, sight: Sight) -> Option<Arc<Graph>> {
-        let build = || Arc::new(Graph::build(grid, mover, sight));
-        let shared = grid.serves(mover).then(|| self.graphs.get_or_make((mover, sight), || Mutex::new(build())))?;
-        let mut graph = shared.lock().unwrap_or_else(PoisonError::into_inner);
-        if graph.revision != grid.revision() {
-            match Arc::get_mut(&mut graph) {
-                Some(graph) => graph.repair(grid),
-                // Another thread reads it, so that must have another grid.
-                None => *graph = build(),
-            }
-        }
-        Some(graph.clone())
+        grid.serves(mover).then(|| self.graph_within(grid, (mover, sight), &mut Budget::unlimited()))?
     }
+
+    /// The same for a mover that it serves. `None` if the budget ran out first.
+    pub(crate) fn graph_within(
+        &self,
+        grid: &NavGrid,
+        (mover, sight): (Mover, Sight),
+        budget: &mut Budget,
+    ) -> Option<Arc<Graph>> {
+        let mut kept = lock(self.kept(mover, sight));
+        if !kept.graph.is_current(grid) {
+            kept.repair(grid, budget);
+            kept.graph_mut().into_iter().for_each(|graph| graph.garbage.collect(&mut Budget::new(budget.left())));
+        }
+        kept.graph.is_current(grid).then(|| kept.graph.clone())
+    }
+
+    fn kept(&self, mover: Mover, sight: Sight) -> &Mutex<Kept> {
+        self.graphs.get_or_make((mover, sight), || Mutex::new(Kept { graph: Graph::new(mover, sight).into(), owed: 0 }))
+    }
+}
+
+fn lock(kept: &Mutex<Kept>) -> MutexGuard<'_, Kept> {
+    kept.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn crossing_cost(board: &Board, tiles: &Bits) -> Vec2 {
@@ -161,6 +219,6 @@ fn crossing_cost(board: &Board, tiles: &Bits) -> Vec2 {
 /// The number of a tile's component, and how many its chunk has. It needs no graph.
 #[cfg(feature = "panel")]
 pub(crate) fn label_of(ground: crate::grid::Ground, tile: IVec2) -> Option<(usize, usize)> {
-    let parts: Vec<_> = label::split(ground.open(ground.slot_of(tile), Sight::Lasting), ground.moves).collect();
-    Some((parts.iter().position(|(_, tiles)| tiles.contains(tile))?, parts.len()))
+    let labels = label::Labels::new(ground.open(ground.slot_of(tile), Sight::Lasting), ground.moves);
+    Some((labels.at(tile)?.into(), labels.count.into()))
 }

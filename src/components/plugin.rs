@@ -6,6 +6,7 @@ use super::ChunkComponents;
 use crate::{
     grid::NavGrid,
     schedule::{StampedeSystems, tick_schedule},
+    settings::StampedeSettings,
 };
 
 /// Repairs the [`ChunkComponents`] each tick.
@@ -19,6 +20,6 @@ impl Plugin for ComponentsPlugin {
     }
 }
 
-fn repair(grid: Res<NavGrid>, mut components: ResMut<ChunkComponents>) {
-    components.repair(&grid);
+fn repair(grid: Res<NavGrid>, settings: Res<StampedeSettings>, mut components: ResMut<ChunkComponents>) {
+    components.begin_tick(&grid, settings.upkeep_budget());
 }

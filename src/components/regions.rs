@@ -2,17 +2,18 @@
 
 use std::cell::OnceCell;
 
+use bevy::math::prelude::*;
 use smallvec::SmallVec;
 
-use super::graph::{ChunkNodesBySlot, Graph, NodeId};
-use crate::{
-    grid::{Bits, Ground, Slot},
-    hash::Set,
+use super::{
+    graph::Graph,
+    nodes::{NodeId, Nodes},
 };
+use crate::{budget::Budget, grid::Bits, hash::Set};
 
 /// A connected part of the component graph, one-way links left out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Region(pub(super) u64);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Region(u64);
 
 /// The regions that can be reached from some.
 pub(crate) struct Reach<'a> {
@@ -31,17 +32,19 @@ impl<'a> Reach<'a> {
         self.own.contains(&region) || self.further.get_or_init(|| self.follow_links()).contains(&region)
     }
 
-    /// Those of some open tiles of a chunk that can be reached.
-    pub fn among(&self, ground: Ground, slot: Slot, tiles: Bits) -> Bits {
-        let (mut reached, mut unknown) = (Bits::EMPTY, tiles);
-        for (node, share) in self.graph.spread(ground, slot, tiles) {
-            unknown = unknown & !share;
-            if self.contains(self.graph.region(node)) {
-                reached |= share;
-            }
-        }
-        // Tiles that only an override opens have no component.
-        reached | unknown
+    pub fn has_tile(&self, tile: IVec2) -> bool {
+        self.graph.region_of(tile).is_some_and(|region| self.contains(region))
+    }
+
+    /// Whether any tile of a chunk can be reached.
+    pub fn enters(&self, chunk: IVec2) -> bool {
+        self.graph.regions_in(chunk).any(|region| self.contains(region))
+    }
+
+    /// Those of some open tiles of a chunk that can be reached. Tiles that only an override opens may be.
+    pub fn among(&self, chunk: IVec2, tiles: Bits) -> Bits {
+        let cut_off = self.graph.spread(chunk, tiles).filter(|(region, _)| !self.contains(*region));
+        cut_off.fold(tiles, |tiles, (_, share)| tiles & !share)
     }
 
     fn follow_links(&self) -> Set<Region> {
@@ -53,14 +56,31 @@ impl<'a> Reach<'a> {
     }
 }
 
+/// Units of work for a node that a flood takes, or that gets another region.
+const NODE_WORK: u64 = 8;
+
+#[derive(Clone, Copy, Default)]
+enum Task {
+    #[default]
+    None,
+    /// Two floods take turns, each within its region, until they meet or one runs out.
+    Racing { regions: [Region; 2], turn: usize },
+    /// The nodes of the flood that ran out are put in a region.
+    Renumbering { flood: usize, region: Region },
+}
+
 /// Merges and splits both race two floods and renumber the one that ends first, so each costs in
-/// proportion to the smaller part.
+/// proportion to the smaller part. They can pause, and the nodes must not change until they are done.
 #[derive(Default)]
 pub(super) struct Regions {
     regions: u64,
     visits: u64,
-    /// How often nodes have changed their region.
-    pub renumbered: u64,
+    /// Edges whose ends may be in different regions.
+    pub to_merge: Vec<[NodeId; 2]>,
+    /// Where a region may have come apart, a node of each part; and those known to be of different regions.
+    pub to_split: Vec<NodeId>,
+    apart: Vec<NodeId>,
+    task: Task,
     floods: [Vec<NodeId>; 2],
 }
 
@@ -70,70 +90,64 @@ impl Regions {
         Region(self.regions)
     }
 
-    /// Joins the regions on the two ends of every edge of `nodes`.
-    pub fn merge(&mut self, cells: &mut ChunkNodesBySlot, nodes: impl Iterator<Item = NodeId>) {
-        for id in nodes {
-            for edge in 0..cells.node(id).edges.len() {
-                let ends = [id, cells.node(id).edges[edge].to];
-                let regions = ends.map(|end| cells.node(end).region);
-                if regions[0] != regions[1]
-                    && let Some(smaller) = self.race(cells, ends)
-                {
-                    self.renumber(cells, smaller, regions[1 - smaller]);
+    pub fn is_busy(&self) -> bool {
+        !(matches!(self.task, Task::None) && self.to_merge.is_empty() && self.to_split.is_empty())
+    }
+
+    pub fn work(&mut self, nodes: &mut Nodes, budget: &mut Budget) {
+        while self.is_busy() && !budget.is_exhausted() {
+            budget.spend(NODE_WORK);
+            self.task = match self.task {
+                Task::None => self.next_race(nodes),
+                Task::Racing { regions, turn } => self.take_turn(nodes, regions, turn),
+                Task::Renumbering { flood, region } => {
+                    let some = self.floods[flood].len().saturating_sub(4)..;
+                    self.floods[flood].drain(some).for_each(|id| nodes[id].region = region);
+                    if self.floods[flood].is_empty() { Task::None } else { self.task }
                 }
-            }
+            };
+        }
+        if !self.is_busy() {
+            self.apart.clear();
         }
     }
 
-    /// Separates regions that have come apart. Each of the parts must hold one of `nodes`.
-    pub fn split(&mut self, cells: &mut ChunkNodesBySlot, nodes: impl IntoIterator<Item = NodeId>) {
-        let mut apart: SmallVec<[NodeId; 8]> = SmallVec::new();
-        for id in nodes {
-            let region = cells.node(id).region;
-            if let Some(&other) = apart.iter().find(|&&other| cells.node(other).region == region) {
-                let Some(smaller) = self.race(cells, [id, other]) else { continue };
-                let fresh = self.fresh();
-                self.renumber(cells, smaller, fresh);
-            }
-            apart.push(id);
-        }
-    }
-
-    /// Floods from two nodes in turn, each within its region. Returns the flood that ran out, or
-    /// `None` if they met.
-    fn race(&mut self, cells: &mut ChunkNodesBySlot, from: [NodeId; 2]) -> Option<usize> {
-        if from[0] == from[1] {
-            return None;
-        }
+    fn next_race(&mut self, nodes: &mut Nodes) -> Task {
+        let from = if let Some(ends) = self.to_merge.pop() {
+            Some(ends).filter(|[a, b]| nodes[*a].region != nodes[*b].region)
+        } else {
+            let Some(id) = self.to_split.pop() else { return Task::None };
+            let other = self.apart.iter().copied().find(|other| nodes[*other].region == nodes[id].region);
+            self.apart.push(id);
+            other.filter(|other| *other != id).map(|other| [id, other])
+        };
+        let Some(from) = from else { return Task::None };
         self.visits += 2;
-        let marks = [self.visits - 1, self.visits];
-        let regions = from.map(|id| cells.node(id).region);
-        for side in 0..2 {
-            cells.node(from[side]).visit = marks[side];
-            self.floods[side].clear();
-            self.floods[side].push(from[side]);
+        for (side, flood) in self.floods.iter_mut().enumerate() {
+            nodes[from[side]].visit = self.visits + side as u64;
+            flood.clear();
+            flood.push(from[side]);
         }
-        for turn in 0.. {
-            let side = turn % 2;
-            let Some(&id) = self.floods[side].get(turn / 2) else { return Some(side) };
-            for edge in 0..cells.node(id).edges.len() {
-                let next = cells.node(id).edges[edge].to;
-                let node = cells.node(next);
-                if node.region != regions[side] || node.visit == marks[side] {
-                    continue;
-                }
-                if node.visit == marks[1 - side] {
-                    return None;
-                }
-                node.visit = marks[side];
+        Task::Racing { regions: from.map(|id| nodes[id].region), turn: 0 }
+    }
+
+    fn take_turn(&mut self, nodes: &mut Nodes, regions: [Region; 2], turn: usize) -> Task {
+        let side = turn % 2;
+        let (own, other) = (self.visits + side as u64, self.visits + 1 - side as u64);
+        let Some(&id) = self.floods[side].get(turn / 2) else {
+            let region = if regions[0] == regions[1] { self.fresh() } else { regions[1 - side] };
+            return Task::Renumbering { flood: side, region };
+        };
+        for edge in 0..nodes[id].edges.len() {
+            let next = nodes[id].edges[edge].to;
+            let node = &mut nodes[next];
+            if node.region == regions[side] && node.visit == other {
+                return Task::None;
+            } else if node.region == regions[side] && node.visit != own {
+                node.visit = own;
                 self.floods[side].push(next);
             }
         }
-        None
-    }
-
-    fn renumber(&mut self, cells: &mut ChunkNodesBySlot, flood: usize, region: Region) {
-        self.renumbered += 1;
-        self.floods[flood].iter().for_each(|&id| cells.node(id).region = region);
+        Task::Racing { regions, turn: turn + 1 }
     }
 }

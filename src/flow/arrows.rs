@@ -4,7 +4,7 @@ use bevy::math::prelude::*;
 
 use super::FlowField;
 use crate::{
-    grid::{LinkEdge, NavGrid, chunk_of},
+    grid::{LinkEdge, NavGrid, chunk_of, coords::single},
     rules::{Dir, Moves},
     sweep::{ChunkDistances, FAR, Onward},
 };
@@ -150,10 +150,9 @@ impl FlowField {
         run(best) + run(other)
     }
 
-    /// The nearest tile of the goal's first few places, radii left out.
+    /// The nearest tile of the goal's nearest place, its radius left out.
     fn nearest_goal(&self, tile: IVec2) -> Option<IVec2> {
-        let places =
-            self.published.query.goal.zones(self.mover()).take(16).map(|zone| tile.clamp(zone.core.min, zone.core.max));
-        places.min_by_key(|place| (*place - tile).as_i64vec2().length_squared())
+        let core = self.published.query.goal.closest(self.mover(), single(tile))?.1.core(self.mover());
+        Some(tile.clamp(core.min, core.max))
     }
 }

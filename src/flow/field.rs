@@ -1,33 +1,25 @@
-//! One flow field, and the passes that keep it up to date.
+//! One flow field: what it is for, what is wanted of it, and what edits mean to it.
 
-use bevy::{math::prelude::*, utils::default};
+use bevy::math::prelude::*;
 
 use super::{corridor::Corridor, solver::Solver};
 use crate::{
     budget::Budget,
     components::ChunkComponents,
     grid::{
-        CHUNK_SIZE, LinkId, NavGrid, Revision, TileSet, chunk_of,
-        coords::{grown, overlap},
+        NavGrid, News, Revision, Sight, TileSet,
+        coords::{chunks_over, grown, overlap, points},
         tiles_of,
     },
-    hash::Set,
+    hash::Map,
     influence::Danger,
     rules::Mover,
     search::{Goal, NoRoute, RouteQuery},
-    sweep::{IntegrationField, Page, Scale},
+    sweep::{IntegrationField, Page},
 };
 
-/// A goal that has moved no further than this, in tiles, keeps its corridor. Further would save
-/// searches, and leave the corridor off the best way.
-const KEEP_CORRIDOR: f32 = CHUNK_SIZE as f32 / 2.0;
-/// Raising a tile costs many times what filling it does. So past this many, and this many more for
-/// each page, a repair gives up and fills the field anew.
-const MOST_RAISED: usize = 2048;
-const MOST_RAISED_A_PAGE: usize = 32;
-
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Pass {
+pub(super) enum Pass {
     #[default]
     None,
     /// It brings the distances into line with edits, and with newly wanted tiles.
@@ -37,8 +29,8 @@ enum Pass {
 }
 
 /// Whether the corridor may miss a better way.
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Review {
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Review {
     #[default]
     Needless,
     /// An edit may have opened one.
@@ -58,7 +50,7 @@ pub(super) struct Published {
 /// For one goal and one mover, the distance to the goal and an arrow on each tile that is needed.
 ///
 /// It grows along the routes from the tiles that are [wanted](Self::want), a chunk wide on either
-/// side. Within what it covers its distances are optimal, and its arrows always lead to the goal.
+/// side, and the nearest first. Within what it covers its distances are optimal, and its arrows always lead to the goal.
 /// Work happens in *passes*; readers see the last finished one, so a field that is being repaired
 /// or moved keeps its old arrows. It needs no `App`, and all is in tiles.
 ///
@@ -78,25 +70,46 @@ pub(super) struct Published {
 pub struct FlowField {
     pub(super) published: Published,
     /// What the next pass works toward, and the one under way.
-    next: RouteQuery,
-    query: RouteQuery,
-    /// The tiles wanted since the last pass began.
-    asked: TileSet,
-    /// Those wanted before that, since the goal last moved.
-    wanted: TileSet,
-    areas: Vec<IRect>,
+    pub(super) next: RouteQuery,
+    pub(super) query: RouteQuery,
+    /// The tiles that are wanted and that no pass has taken up.
+    pub(super) asked: TileSet,
+    /// Those that one has, since the goal last moved.
+    pub(super) wanted: TileSet,
+    /// Whether a tile that is wanted may have no arrow yet.
+    pub(super) is_awaited: bool,
+    pub(super) areas: Vec<IRect>,
     /// How many of the areas have been taken up.
-    areas_known: usize,
-    solver: Solver,
-    corridor: Corridor,
-    pass: Pass,
-    review: Review,
+    pub(super) areas_known: usize,
+    pub(super) solver: Solver,
+    pub(super) corridor: Corridor,
+    pub(super) pass: Pass,
+    pub(super) review: Review,
+    /// The grid as it last took it in, and what of that bears on it and no pass has taken up, by chunk.
     seen: Revision,
+    pub(super) edits: Map<IVec2, IRect>,
+    /// Whether it can build on what it has. Otherwise it is new, or anything may have changed.
+    pub(super) is_sound: bool,
+    /// Whether the grid has been edited in this pass.
+    pub(super) is_disturbed: bool,
+    /// The [joins](crate::components::Graph::joins) as of which its failures stand.
+    joins: u64,
     /// The goal for which the corridor was laid.
-    corridor_goal: Goal,
-    passes: u64,
-    /// The most bytes that its solver may hold.
-    room: Option<usize>,
+    pub(super) corridor_goal: Goal,
+    /// Changes with whatever its readers see.
+    pub(super) edition: u64,
+    pub(super) room: Room,
+}
+
+/// What memory a field may take.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Room {
+    /// The most bytes that it may hold.
+    pub most: Option<usize>,
+    /// Whether that is all there is. Otherwise a pass pauses there, and waits for more.
+    pub is_final: bool,
+    /// Whether it has done without a page.
+    pub is_cramped: bool,
 }
 
 impl FlowField {
@@ -128,6 +141,7 @@ impl FlowField {
     /// Has it reach a tile, from the next pass until the goal moves.
     pub fn want(&mut self, tile: IVec2) {
         self.asked.insert(tile);
+        self.is_awaited = self.is_awaited || self.distance(tile).is_none();
     }
 
     /// Has it cover a rectangle from now on, and the way from its middle to the goal.
@@ -139,8 +153,7 @@ impl FlowField {
 
     /// Why a wanted tile got no arrow, if it is known to have no way to the goal.
     pub fn failure(&self, tile: IVec2) -> Option<NoRoute> {
-        let (tiles, reason) = self.corridor.failed.get(&chunk_of(tile))?;
-        tiles.contains(tile).then_some(*reason)
+        self.corridor.failure(tile)
     }
 
     /// The chunks that have distances.
@@ -150,51 +163,95 @@ impl FlowField {
 
     /// About how many bytes it holds.
     pub fn memory(&self) -> usize {
+        let pages = &self.published.distances.pages;
         let replaced = if self.pass == Pass::Replacing { self.chunks().count() } else { 0 };
-        let published = self.published.distances.pages.memory() + replaced * size_of::<Page>();
-        self.solver.memory() + self.corridor.memory() + published
+        let tiles = self.asked.memory() + self.wanted.memory() + pages.memory() + replaced * size_of::<Page>();
+        size_of::<Self>() + self.solver.memory() + self.corridor.memory() + tiles
     }
 
     /// Works until it is up to date, and says so, or until the budget is spent.
     pub fn advance(&mut self, grid: &NavGrid, components: &ChunkComponents, budget: &mut Budget) -> bool {
+        let mover = self.mover();
+        if grid.serves(mover) && components.graph_within(grid, (mover, Sight::Lasting), budget).is_none() {
+            return false;
+        }
+        self.heed((grid, components), None);
         loop {
             self.allow_review();
-            if self.pass == Pass::None && !self.is_due(grid) {
+            if !self.is_due() {
                 return true;
             }
-            if !self.advance_pass(grid, components, budget) {
+            if !self.advance_passes(grid, components, budget) {
                 return false;
             }
         }
     }
 
-    /// Works on one pass only. Returns whether that is over.
-    pub(super) fn advance_pass(&mut self, grid: &NavGrid, components: &ChunkComponents, budget: &mut Budget) -> bool {
-        if self.pass == Pass::None && self.is_due(grid) {
-            if budget.is_exhausted() {
-                return false;
+    /// Takes in the edits since it last did, which `news` may list. Its mover's graph should be up to date.
+    pub(super) fn heed(&mut self, (grid, components): (&NavGrid, &ChunkComponents), news: Option<&News>) {
+        let then = std::mem::replace(&mut self.seen, grid.revision());
+        if then == self.seen || !self.is_sound {
+            return;
+        }
+        let news = news.filter(|news| news.since == then);
+        let own = news.is_none().then(|| grid.news_since(then)).flatten();
+        let Some(news) = news.or(own.as_ref()) else { return self.is_sound = false };
+        self.is_disturbed = true;
+        self.note_edits(news);
+        if self.review == Review::Needless && self.may_gain(grid, news) {
+            self.review = Review::Wanted;
+        }
+        let graph = self.corridor.has_failures().then(|| components.graph(grid, self.mover(), Sight::Lasting));
+        if let Some(graph) = graph.flatten().filter(|it| std::mem::replace(&mut self.joins, it.joins) != it.joins) {
+            self.corridor.lift_failures(&graph, |chunk, tiles| {
+                self.asked.add(chunk, tiles & *self.wanted.in_chunk(chunk));
+                (self.is_awaited, self.edition) = (true, self.edition + 1);
+            });
+        }
+    }
+
+    fn note_edits(&mut self, news: &News) {
+        let reach = self.mover().reach();
+        let bounds = self.solver.bounds.iter().chain(&self.areas).copied().reduce(|a, b| a.union(b));
+        let Some(bounds) = bounds.map(|bounds| grown(bounds, reach + 1, reach + 1)) else { return };
+        news.any_in(bounds, |change| {
+            let area = grown(change.area, reach, reach);
+            for (chunk, part) in points(chunks_over(area)).filter_map(|it| Some((it, overlap(area, tiles_of(it))?))) {
+                if self.solver.minds(chunk) || self.areas.iter().any(|area| overlap(*area, part).is_some()) {
+                    self.edits.entry(chunk).and_modify(|known| *known = known.union(part)).or_insert(part);
+                }
             }
-            self.begin_pass(grid, budget);
-        }
-        while self.pass != Pass::None && !budget.is_exhausted() {
-            self.work(grid, components, budget);
-        }
-        self.pass == Pass::None
+            false
+        });
+    }
+
+    /// Whether an opening may give a tile a way that the corridor lacks.
+    fn may_gain(&self, grid: &NavGrid, news: &News) -> bool {
+        let (mover, corridor) = (self.mover(), &self.corridor);
+        let reach = f64::from(corridor.dearest / grid.profile(mover.profile).cheapest());
+        let is_in_reach = |area: &IRect| self.query.goal.closest(mover, *area).is_some_and(|(off, _)| off < reach);
+        let is_anywhere = !corridor.substitutes.is_empty() || grid.links().next().is_some();
+        let within = self.query.goal.bounds(mover).map(|bounds| grown(bounds, reach as i32, reach as i32));
+        let is_opened = |area: IRect| news.any_in(area, |change| change.opened);
+        corridor.barred.is_some_and(is_opened)
+            || ((is_anywhere || within.is_some_and(is_opened))
+                && news.shortcuts(mover).iter().any(|area| is_anywhere || is_in_reach(area)))
     }
 
     /// Lets it take so many more bytes.
-    pub(super) fn allow_growth(&mut self, bytes: usize) {
-        self.room = Some(self.solver.memory().saturating_add(bytes));
+    pub(super) fn allow_growth(&mut self, bytes: usize, is_final: bool) {
+        (self.room.most, self.room.is_final) = (Some(self.solver.memory().saturating_add(bytes)), is_final);
     }
 
-    /// How many passes have finished.
-    pub(crate) fn passes(&self) -> u64 {
-        self.passes
+    /// Gives up all that it covers, and returns that. Its followers ask again for what they need.
+    pub(super) fn shed(&mut self) -> Self {
+        let (next, areas, edition) = (self.next.clone(), self.areas.clone(), self.edition + 1);
+        std::mem::replace(self, Self { next, areas, edition, ..Self::default() })
     }
 
     /// Whether the next pass lays the corridor anew, and so should be told of every tile that is still wanted.
-    pub(crate) fn is_about_to_replan(&self, grid: &NavGrid) -> bool {
-        self.pass == Pass::None && (self.review == Review::Due || self.must_replace(grid))
+    pub(crate) fn is_about_to_replan(&self) -> bool {
+        self.pass == Pass::None && (self.review == Review::Due || self.must_replace())
     }
 
     /// Has the next pass look for better routes, if an edit may have opened any.
@@ -202,11 +259,6 @@ impl FlowField {
         if self.review == Review::Wanted {
             self.review = Review::Due;
         }
-    }
-
-    /// For tiles that have been left.
-    pub(super) fn forget_wanted(&mut self) {
-        self.wanted.clear();
     }
 
     /// Has it cover this rectangle, and no other.
@@ -222,164 +274,20 @@ impl FlowField {
         &self.published.query
     }
 
-    fn is_due(&self, grid: &NavGrid) -> bool {
-        self.seen != grid.revision()
-            || !self.asked.is_empty()
+    pub(super) fn is_due(&self) -> bool {
+        self.pass != Pass::None
+            || !(self.edits.is_empty() && self.asked.is_empty())
             || self.areas_known < self.areas.len()
-            || self.is_about_to_replan(grid)
+            || self.next.goal != self.query.goal
+            || self.is_about_to_replan()
     }
 
-    fn must_replace(&self, grid: &NavGrid) -> bool {
-        // The field may hold chunks that its agents have long left, and substitutes for a goal that has opened.
-        let cluttered = self.review == Review::Due && (self.solver.cramped || !self.corridor.substitutes.is_empty());
-        self.next != self.query || grid.changes_since(self.seen).is_none() || cluttered
-    }
-
-    fn want_review(&mut self) {
-        if self.review == Review::Needless {
-            self.review = Review::Wanted;
-        }
-    }
-
-    fn begin_pass(&mut self, grid: &NavGrid, budget: &mut Budget) {
-        self.pass = if self.must_replace(grid) { Pass::Replacing } else { Pass::Repairing };
-        if self.query.goal != self.next.goal {
-            self.wanted.clear();
-        }
-        self.query = self.next.clone();
-        if self.pass == Pass::Replacing {
-            self.start_over(grid);
-        } else {
-            self.take_in_edits(grid, budget);
-        }
-        self.wanted.add_all(&self.asked);
-        if self.review == Review::Due || self.pass == Pass::Replacing {
-            self.asked.add_all(&self.wanted);
-        }
-        if self.review == Review::Due {
-            self.review = Review::Needless;
-            self.corridor.forget_routes();
-            self.areas_known = 0;
-        }
-        if self.pass == Pass::Replacing || self.seen != grid.revision() {
-            self.mark_goal(grid, budget);
-        }
-        self.take_up_areas(grid);
-        self.corridor.begin(std::mem::take(&mut self.asked), &self.query);
-        self.seen = grid.revision();
-        self.solver.raised = 0;
-    }
-
-    fn start_over(&mut self, grid: &NavGrid) {
-        let far = self.query.goal.drift(&self.corridor_goal) > KEEP_CORRIDOR || self.query.danger.is_some();
-        if far || self.solver.cramped || grid.changes_since(self.seen).is_none() {
-            self.solver.want_nothing();
-            self.corridor_goal = self.query.goal.clone();
-            self.review = Review::Due;
-        } else if self.seen != grid.revision() {
-            self.want_review();
-        }
-        self.corridor.substitutes.clear();
-        self.corridor.links.clear();
-        self.corridor.failed.clear();
-        self.solver.restart(Scale::coarse(grid.ground(self.mover()).cheapest), None);
-        self.areas_known = 0;
-    }
-
-    fn take_in_edits(&mut self, grid: &NavGrid, budget: &mut Budget) {
-        let reach = self.mover().reach();
-        for change in grid.changes_since(self.seen).into_iter().flatten() {
-            budget.spend(4);
-            if self.areas.iter().any(|area| overlap(*area, change.area).is_some()) {
-                self.solver.want(chunk_of(change.area.min));
-            }
-            self.solver.review(grown(change.area, reach, reach));
-            if change.opened {
-                self.want_review();
-                self.corridor.failed.clear();
-            }
-        }
-    }
-
-    /// Wants the chunks of new areas, and the way from their middles to the goal.
-    fn take_up_areas(&mut self, grid: &NavGrid) {
-        let mover = self.mover();
-        for &area in &self.areas[self.areas_known..] {
-            let chunks = grid.ground(mover).chunks_under(area);
-            chunks.iter().for_each(|(chunk, _)| self.solver.want(*chunk));
-            let goal_inside = self.query.goal.zones(mover).all(|zone| area.contains(zone.core.min));
-            if let Some((middle, _)) = chunks.get(chunks.len() / 2).filter(|_| !goal_inside)
-                && let Some(tile) = grid.nearest_open(mover, tiles_of(*middle).center(), 2 * CHUNK_SIZE as u32)
-            {
-                self.asked.insert(tile);
-            }
-        }
-        self.areas_known = self.areas.len();
-    }
-
-    fn mark_goal(&mut self, grid: &NavGrid, budget: &mut Budget) {
-        let mut goals = TileSet::default();
-        let ground = grid.ground(self.mover());
-        self.query.goal.open_tiles(ground, &mut goals);
-        self.corridor.substitutes.iter().filter(|tile| ground.is_open(**tile)).for_each(|tile| goals.insert(*tile));
-        budget.spend(40 * goals.chunks().count() as u64);
-        self.solver.set_goals(goals);
-    }
-
-    /// One step of a pass. As in D* Lite, distances that edits have made too low are raised before
-    /// any is lowered. In between, the corridor is laid.
-    fn work(&mut self, grid: &NavGrid, components: &ChunkComponents, budget: &mut Budget) {
-        let ground = self.query.bare_ground(grid);
-        if self.solver.has_raises() {
-            self.solver.raise(&ground, budget);
-            if self.solver.raised > MOST_RAISED + self.solver.pages() * MOST_RAISED_A_PAGE {
-                self.refill(grid, budget);
-            }
-        } else if self.corridor.is_busy() {
-            let substitutes = self.corridor.substitutes.len();
-            self.corridor.step((grid, components), &self.query, &mut self.solver, budget);
-            if self.solver.distances().one_way_links.as_ref() != self.one_way_links() {
-                self.refill(grid, budget);
-            } else if self.corridor.substitutes.len() > substitutes {
-                self.mark_goal(grid, budget);
-            }
-        } else if !self.solver.lower(&ground, self.room, budget) {
-            self.corridor.look_again(grid, &self.query, &self.solver, budget);
-            if !self.corridor.is_busy() {
-                self.publish();
-            }
-        }
-    }
-
-    /// A one-way link could lead to a substitute from where the true goal can be reached. So a field
-    /// that has substitutes takes only those that its routes do.
-    fn one_way_links(&self) -> Option<&Set<LinkId>> {
-        (!self.corridor.substitutes.is_empty()).then_some(&self.corridor.links)
-    }
-
-    /// Fills the same corridor anew.
-    fn refill(&mut self, grid: &NavGrid, budget: &mut Budget) {
-        self.solver.restart(self.solver.distances().scale, self.one_way_links().cloned());
-        self.mark_goal(grid, budget);
-        self.pass = Pass::Replacing;
-    }
-
-    fn publish(&mut self) {
-        let distances = &mut self.published.distances;
-        if self.pass == Pass::Replacing {
-            let IntegrationField { scale, ref one_way_links, .. } = *self.solver.distances();
-            *distances = IntegrationField { scale, one_way_links: one_way_links.clone(), ..default() };
-        }
-        for (chunk, page) in self.solver.take_changed() {
-            let number = distances.pages.entry(chunk, || None);
-            distances.pages[number] = page;
-        }
-        self.published.query = self.query.clone();
-        self.published.substitutes = self.corridor.substitutes.clone();
-        if self.solver.cramped {
-            self.want_review();
-        }
-        self.pass = Pass::None;
-        self.passes += 1;
+    pub(super) fn must_replace(&self) -> bool {
+        let (next, now) = (&self.next, &self.query);
+        // The goal that its substitutes stand in for may have opened.
+        let has_substitutes = !self.corridor.substitutes.is_empty();
+        let has_moved = next.goal != now.goal && (has_substitutes || !next.goal.remains_of(&now.goal));
+        let is_another = (&next.danger, next.options.partial) != (&now.danger, now.options.partial);
+        !self.is_sound || has_moved || is_another || (self.review == Review::Due && has_substitutes)
     }
 }

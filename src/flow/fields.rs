@@ -6,7 +6,14 @@ use bevy::prelude::*;
 use smallvec::SmallVec;
 
 use super::FlowField;
-use crate::{grid::Ledger, hash::Map, influence::Caution, rules::Mover, search::Goal};
+use crate::{
+    grid::{Ledger, Revision},
+    hash::Map,
+    influence::Caution,
+    memory::Garbage,
+    rules::Mover,
+    search::Goal,
+};
 
 /// A field that has not been used for so long costs no time. Longer would keep it fresh for one who
 /// soon comes back, at the price of its repairs.
@@ -22,6 +29,16 @@ pub(crate) struct GoalField {
     pub(super) unused: Duration,
     /// The time since it last took in influence and openings.
     pub(super) unreviewed: Duration,
+    /// For how many such periods in a row it has had openings to look at.
+    pub(super) restless: u32,
+    /// The tick in which it last had a turn, and the work on it since it was last up to date.
+    pub(super) served: u64,
+    pub(super) work: u64,
+    /// Its memory after that turn.
+    pub(super) bytes: usize,
+    /// The time until it may be shed to make room, and how often it has been.
+    pub(super) spared: Duration,
+    pub(super) sheddings: u32,
 }
 
 /// What a field has been told of its goal.
@@ -71,15 +88,17 @@ struct GoalRecord {
 #[derive(Resource, Default)]
 pub struct FlowFields {
     /// By age, so that the order of work is the same on every run.
-    pub(super) entries: BTreeMap<u64, GoalField>,
+    pub(super) entries: BTreeMap<u64, Box<GoalField>>,
     goals: Map<Entity, GoalRecord>,
     made: u64,
     pub(super) mirrored: Ledger,
     /// The calls of [`want`](Self::want) since the last tick.
     pub(super) wishes: Vec<(Entity, Vec2)>,
     pub(super) work: u64,
-    /// Which field is served first. It moves on while the budget is too small for all.
-    pub(super) turn: usize,
+    pub(super) tick: u64,
+    /// The grid as it was in the last tick.
+    pub(super) seen: Revision,
+    pub(super) garbage: Garbage,
 }
 
 impl FlowFields {
@@ -112,7 +131,7 @@ impl FlowFields {
 
     /// About how many bytes all fields hold.
     pub fn memory(&self) -> usize {
-        self.entries.values().map(|entry| entry.field.memory()).sum()
+        self.entries.values().map(|entry| entry.bytes).sum()
     }
 
     pub(crate) fn is_goal(&self, entity: Entity) -> bool {
@@ -129,13 +148,13 @@ impl FlowFields {
 
     pub(super) fn remove_goal(&mut self, goal: Entity) {
         for (_, number) in self.goals.remove(&goal).into_iter().flat_map(|record| record.numbers) {
-            self.entries.remove(&number);
+            self.entries.remove(&number).into_iter().for_each(|entry| self.discard(entry.bytes, entry));
         }
     }
 
     pub(crate) fn entry(&self, goal: Entity, mover: Mover) -> Option<&GoalField> {
         let (_, number) = self.goals.get(&goal)?.numbers.iter().find(|(other, _)| *other == mover)?;
-        self.entries.get(number)
+        self.entries.get(number).map(Box::as_ref)
     }
 
     /// A field, made if need be, and marked as in use.
@@ -149,23 +168,31 @@ impl FlowFields {
         });
         // Fields that are made together are reviewed in different ticks.
         let unreviewed = Duration::from_millis(self.entries.len() as u64 % 32 * 16);
-        let entry = self.entries.entry(number).or_insert_with(|| GoalField {
-            goal,
-            field: FlowField::new(Goal::default(), mover),
-            aim: Aim::NotYet,
-            caution: None,
-            unused: Duration::ZERO,
-            unreviewed,
+        let entry = self.entries.entry(number).or_insert_with(|| {
+            Box::new(GoalField {
+                goal,
+                field: FlowField::new(Goal::default(), mover),
+                aim: Aim::NotYet,
+                caution: None,
+                unused: Duration::ZERO,
+                unreviewed,
+                restless: 0,
+                served: 0,
+                work: 0,
+                bytes: size_of::<GoalField>(),
+                spared: Duration::ZERO,
+                sheddings: 0,
+            })
         });
         entry.unused = Duration::ZERO;
         Some(&mut entry.field)
     }
 
     /// A number that changes with whatever a goal's followers read.
-    pub(crate) fn passes(&self, goal: Entity) -> u64 {
+    pub(crate) fn edition(&self, goal: Entity) -> u64 {
         let numbers = self.goals.get(&goal).into_iter().flat_map(|record| &record.numbers);
-        let passes = numbers.filter_map(|(_, number)| self.entries.get(number)).map(|entry| entry.field.passes() + 1);
-        passes.sum::<u64>() + u64::from(self.is_goal(goal))
+        let editions = numbers.filter_map(|(_, number)| self.entries.get(number)).map(|entry| entry.field.edition + 1);
+        editions.sum::<u64>() + u64::from(self.is_goal(goal))
     }
 
     /// Marks all of a goal's fields as in use, and shows each to `visit`.
@@ -179,23 +206,13 @@ impl FlowFields {
     }
 
     pub(super) fn remove_field(&mut self, number: u64) {
-        if let Some(record) = self.entries.remove(&number).and_then(|entry| self.goals.get_mut(&entry.goal)) {
-            record.numbers.retain(|(_, other)| *other != number);
-        }
+        let Some(entry) = self.entries.remove(&number) else { return };
+        self.goals.get_mut(&entry.goal).into_iter().for_each(|record| record.numbers.retain(|(_, it)| *it != number));
+        self.discard(entry.bytes, entry);
     }
 
-    /// Drops idle fields, longest idle first, until a quarter of `cap` is free. Returns what is free.
-    pub(super) fn make_room(&mut self, cap: usize) -> usize {
-        let (mut memory, enough) = (self.memory(), cap - cap / 4);
-        if memory > enough {
-            let idle = self.entries.iter().filter(|(_, entry)| entry.is_idle());
-            let mut idle: Vec<_> = idle.map(|(number, entry)| (entry.unused, *number, entry.field.memory())).collect();
-            idle.sort_unstable();
-            while let Some((_, number, bytes)) = idle.pop().filter(|_| memory > enough) {
-                self.remove_field(number);
-                memory -= bytes;
-            }
-        }
-        cap.saturating_sub(memory)
+    /// Has something of so many bytes dropped when there is time.
+    pub(super) fn discard(&mut self, bytes: usize, field: impl Send + Sync + 'static) {
+        self.garbage.add([field], 100 + bytes as u64 / 200);
     }
 }

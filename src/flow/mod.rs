@@ -4,6 +4,8 @@ mod arrows;
 mod corridor;
 mod field;
 mod fields;
+mod growth;
+mod passes;
 mod plugin;
 mod solver;
 

@@ -1,28 +1,24 @@
-//! Gives each [`FlowGoal`] its fields, and shares the tick's budget among them.
+//! Gives each [`FlowGoal`] its fields, and tells them where it is.
 
 use std::time::Duration;
 
 use bevy::prelude::*;
 
-use super::{FlowField, FlowFields, fields::Aim};
+use super::{FlowFields, field::Review, fields::Aim, growth::grow};
 use crate::{
-    budget::Budget,
     clock::Clock,
-    components::ChunkComponents,
     grid::{Ledger, Mirror, Mirrored, NavGrid, WorldPositions, add_mirror},
     influence::{Caution, InfluenceMaps},
-    parallel::in_batches,
     rules::Mover,
     schedule::{StampedeSystems, tick_schedule},
-    search::{Destination, Place},
-    settings::StampedeSettings,
+    search::{Destination, Place, goal_of},
 };
 
 /// How often a field takes in changed influence, and looks for routes that edits have opened. Each
 /// time may cost as much as a new field.
 const REVIEW_PERIOD: Duration = Duration::from_millis(500);
-/// The least work that a field is granted. Less would serve more fields in a tick, each to little effect.
-const LEAST_GRANT: u64 = 2000;
+/// While ways keep opening, it looks less and less often, down to once in so many periods.
+const MOST_PERIODS: u32 = 8;
 
 /// A goal that many agents share. They name its entity in [`FollowFlow`](crate::FollowFlow).
 ///
@@ -56,10 +52,9 @@ impl FlowGoal {
         self
     }
 
-    /// Where it is, if it lies on `entity`.
-    pub(crate) fn destination(&self, entity: Entity) -> Destination {
-        let places = if self.to.places.is_empty() { vec![Place::Entity(entity)] } else { self.to.places.clone() };
-        Destination { places, ..self.to }
+    /// Where it is, given the place of its own entity.
+    pub(crate) fn places<'a>(&'a self, own: &'a Place) -> &'a [Place] {
+        if self.to.places.is_empty() { std::slice::from_ref(own) } else { &self.to.places }
     }
 }
 
@@ -120,7 +115,7 @@ pub(crate) fn track_goals(
     for (&number, entry) in &mut fields.entries {
         let Ok(goal) = goals.get(entry.goal) else { continue };
         let mover = entry.field.mover();
-        let tiles = goal.destination(entry.goal).goal(&grid, &positions, mover);
+        let tiles = goal_of((goal.places(&Place::Entity(entry.goal)), goal.to.radius), &grid, &positions, mover);
         let area = goal.area.filter(|_| mover == goal.mover).map(|area| grid.mapping.tiles_around(mover, area));
         if entry.is_idle() && area.is_none() {
             // Its arrows would mislead whoever follows it next.
@@ -130,18 +125,25 @@ pub(crate) fn track_goals(
         entry.unused = if area.is_some() { Duration::ZERO } else { entry.unused + clock.delta };
         entry.aim = if tiles.is_some() { Aim::Known } else { Aim::Lost };
         let field = &mut entry.field;
-        field.set_goal(tiles.unwrap_or_default());
+        // An equal one would have to be indexed again.
+        if let Some(tiles) = Some(tiles.unwrap_or_default()).filter(|tiles| *tiles != field.next.goal) {
+            field.set_goal(tiles);
+        }
         field.set_partial(goal.partial);
         field.set_area(area);
         entry.unreviewed += clock.delta;
+        entry.spared = entry.spared.saturating_sub(clock.delta);
         if entry.caution != goal.caution || entry.unreviewed >= REVIEW_PERIOD {
             entry.unreviewed = entry.unreviewed.checked_sub(REVIEW_PERIOD).unwrap_or_default().min(REVIEW_PERIOD);
             entry.caution = goal.caution;
             field.set_danger(goal.caution.and_then(|caution| influence.danger(caution)));
-            field.allow_review();
+            entry.restless = if field.review == Review::Wanted { entry.restless + 1 } else { 0 };
+            if entry.restless.is_power_of_two() || entry.restless % MOST_PERIODS == 0 {
+                field.allow_review();
+            }
         }
-        if field.is_about_to_replan(&grid) {
-            field.forget_wanted();
+        if field.is_about_to_replan() {
+            field.wanted.clear();
         }
     }
     outdated.into_iter().for_each(|number| fields.remove_field(number));
@@ -149,51 +151,9 @@ pub(crate) fn track_goals(
     for (goal, mover, position) in wishes {
         let tile = grid.mapping.tile_for(mover, position);
         if let Some(field) = fields.follow(goal, mover)
-            && (field.is_about_to_replan(&grid) || (field.distance(tile).is_none() && field.failure(tile).is_none()))
+            && (field.is_about_to_replan() || (field.distance(tile).is_none() && field.failure(tile).is_none()))
         {
             field.want(tile);
         }
     }
-}
-
-/// A field's turn in a round.
-struct Turn<'a> {
-    field: &'a mut FlowField,
-    grant: Budget,
-    done: bool,
-}
-
-fn grow(
-    mut fields: ResMut<FlowFields>,
-    (grid, components): (Res<NavGrid>, Res<ChunkComponents>),
-    settings: Res<StampedeSettings>,
-) {
-    let room = fields.make_room(settings.flow_memory);
-    let FlowFields { entries, turn, work, .. } = &mut *fields;
-    let busy = entries.values_mut().filter(|entry| !entry.is_idle() && entry.aim != Aim::NotYet);
-    let mut turns: Vec<_> =
-        busy.map(|entry| Turn { field: &mut entry.field, grant: Budget::new(0), done: false }).collect();
-    let count = turns.len().max(1);
-    turns.rotate_left(*turn % count);
-    turns.iter_mut().for_each(|turn| turn.field.allow_growth(room / count));
-
-    // Equal shares; what some do not need goes round again.
-    let mut budget = Budget::new(settings.flow_budget);
-    let mut unfinished = &mut turns[..];
-    while !unfinished.is_empty() && !budget.is_exhausted() {
-        let served = unfinished.len().min((budget.left() / LEAST_GRANT).max(1) as usize);
-        let (round, share) = (&mut unfinished[..served], budget.left() / served as u64);
-        in_batches(round, 1, |_, turns| {
-            for turn in turns {
-                turn.grant = Budget::new(share);
-                turn.done = turn.field.advance_pass(&grid, &components, &mut turn.grant);
-            }
-        });
-        round.iter().for_each(|turn| budget.spend(turn.grant.spent()));
-        round.sort_by_key(|turn| !turn.done);
-        let finished = round.iter().filter(|turn| turn.done).count();
-        unfinished = &mut unfinished[finished..];
-    }
-    *work = budget.spent();
-    *turn = if unfinished.is_empty() { 0 } else { *turn + 1 };
 }

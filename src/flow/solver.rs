@@ -11,8 +11,8 @@ use smallvec::SmallVec;
 use crate::{
     budget::Budget,
     grid::{
-        Bits, Ground, LinkId, TileSet, chunk_of,
-        coords::{cell, chunks_over, overlap, points},
+        Bits, Ground, LinkId, chunk_of,
+        coords::{cell, points},
         tiles_of,
     },
     hash::{Map, Set},
@@ -20,20 +20,34 @@ use crate::{
     sweep::{Direction, FAR, IntegrationField, Page, Scale, Wavefront},
 };
 
+/// Units of work to allocate or copy a page.
+const PAGE_WORK: u64 = 60;
+
 #[derive(Default)]
 pub(super) struct Solver {
     wavefront: Wavefront,
     /// The chunks that the field may grow into. Others that are woken wait until they are wanted.
     wanted: Set<IVec2>,
+    /// The bounds of their tiles.
+    pub bounds: Option<IRect>,
+    /// The wanted chunks in which the goal's tiles have yet to be looked up.
+    pub to_mark: Vec<IVec2>,
     /// The tiles that may have lost their way, and the order of their chunks.
     to_raise: Map<IVec2, Bits>,
     raise_order: Vec<IVec2>,
     /// The chunks whose pages differ from those last handed out.
     changed: Vec<IVec2>,
-    /// Whether it has wanted a page and had no room.
-    pub cramped: bool,
-    /// The tiles raised since this was last reset.
-    pub raised: usize,
+    /// How many tiles have been raised since this was last reset, and in which chunks.
+    pub raised: (usize, Vec<IVec2>),
+}
+
+/// What has come of a turn at lowering.
+#[derive(PartialEq)]
+pub(super) enum Lowered {
+    Chunk,
+    All,
+    /// The next chunk needs a page, and there is no room.
+    NoRoom(IVec2),
 }
 
 impl Solver {
@@ -48,47 +62,67 @@ impl Solver {
 
     /// About how many bytes it holds.
     pub fn memory(&self) -> usize {
-        self.wavefront.memory() + (self.wanted.capacity() + self.changed.capacity()) * size_of::<IVec2>()
+        self.wavefront.memory()
+            + (self.wanted.capacity() + self.changed.capacity() + self.to_mark.capacity()) * size_of::<IVec2>()
     }
 
     /// Forgets all distances and goals. What is wanted stays so.
     pub fn restart(&mut self, scale: Scale, one_way_links: Option<Set<LinkId>>) {
-        *self = Self { wanted: std::mem::take(&mut self.wanted), ..Self::default() };
+        *self = Self { wanted: std::mem::take(&mut self.wanted), bounds: self.bounds, ..Self::default() };
+        self.mark_all();
         self.wavefront.reset(scale, Direction::Backward, 0.0);
         self.wavefront.field.one_way_links = one_way_links;
     }
 
     pub fn want_nothing(&mut self) {
-        self.wanted.clear();
+        (self.wanted, self.bounds) = (Set::default(), None);
     }
 
     pub fn want(&mut self, chunk: IVec2) {
         if self.wanted.insert(chunk) {
+            self.bounds = Some(self.bounds.map_or(tiles_of(chunk), |bounds| bounds.union(tiles_of(chunk))));
+            self.to_mark.push(chunk);
             self.wavefront.resume(chunk);
         }
     }
 
-    /// Takes these as the goal's tiles.
-    pub fn set_goals(&mut self, goals: TileSet) {
-        for (chunk, tiles) in goals.chunks() {
-            if !(*tiles & !*self.wavefront.sources.in_chunk(chunk)).is_empty() {
-                self.wavefront.wake_anew(chunk, 0);
-            }
-        }
-        self.wavefront.sources = goals;
+    pub fn give_up(&mut self, chunk: IVec2) {
+        self.wanted.remove(&chunk);
     }
 
-    /// Has the tiles of an edited area looked at again.
-    pub fn review(&mut self, area: IRect) {
-        for chunk in points(chunks_over(area)) {
-            let has_distances = |chunk| self.distances().pages.get(chunk).is_some_and(Option::is_some);
-            let at_hand = has_distances(chunk) || Dirs::ALL.map(|dir| chunk + dir.offset()).any(has_distances);
-            if let Some(part) = overlap(area, tiles_of(chunk)).filter(|_| at_hand || self.wanted.contains(&chunk)) {
-                self.raise_later(chunk, Bits::rect(part));
-                let least = points(part).map(|tile| self.distances().get(tile)).min().filter(|least| *least != FAR);
-                self.wavefront.wake_anew(chunk, least.unwrap_or(0));
-            }
+    pub fn mark_all(&mut self) {
+        self.to_mark = self.wanted.iter().copied().collect();
+    }
+
+    /// Takes these as the goal's tiles in a chunk.
+    pub fn set_goals(&mut self, chunk: IVec2, tiles: Bits) {
+        let old = *self.wavefront.sources.in_chunk(chunk);
+        if old != tiles {
+            self.wavefront.sources.clear_chunk(chunk);
+            self.wavefront.sources.add(chunk, tiles);
+            self.wavefront.wake_anew(chunk, 0);
         }
+        if !(old & !tiles).is_empty() {
+            self.raise_later(chunk, old & !tiles);
+        }
+    }
+
+    /// Whether an edit of a chunk can change its distances, now or when it grows.
+    pub fn minds(&self, chunk: IVec2) -> bool {
+        let has_distances = |chunk| self.distances().pages.get(chunk).is_some_and(Option::is_some);
+        self.wanted.contains(&chunk)
+            || has_distances(chunk)
+            || Dirs::ALL.map(|dir| chunk + dir.offset()).any(has_distances)
+    }
+
+    /// Has the tiles of an edited area, which lies in one chunk, looked at again.
+    pub fn review(&mut self, area: IRect) {
+        let chunk = chunk_of(area.min);
+        self.to_mark.extend(self.wanted.get(&chunk));
+        self.raise_later(chunk, Bits::rect(area));
+        let page = self.distances().page(chunk);
+        let least = points(area).map(|tile| page[cell(tile)]).min().filter(|least| *least != FAR);
+        self.wavefront.wake_anew(chunk, least.unwrap_or(0));
     }
 
     pub fn has_raises(&self) -> bool {
@@ -131,29 +165,27 @@ impl Solver {
             }
             self.wavefront.page_mut(chunk)[cell(tile)] = FAR;
             least = least.min(distance);
-            self.raised += 1;
+            self.raised.0 += 1;
         }
         if least != FAR {
             self.changed.push(chunk);
+            self.raised.1.push(chunk);
             self.wavefront.wake_anew(chunk, least);
         }
     }
 
-    /// Lowers the nearest chunk that may gain, and returns whether there was any. It may take a new
-    /// page only while it holds fewer bytes than `room`.
-    pub fn lower(&mut self, ground: &Ground, room: Option<usize>, budget: &mut Budget) -> bool {
-        let Some((chunk, _)) = self.wavefront.next() else { return false };
-        let is_full = || room.is_some_and(|room| self.memory() + size_of::<Page>() > room);
-        if self.wanted.contains(&chunk) && self.distances().pages.get(chunk).is_none_or(Option::is_none) && is_full() {
-            self.cramped = true;
-            self.wanted.remove(&chunk);
-        }
+    /// Lowers the nearest chunk that may gain. It takes a new page only `with_room`.
+    pub fn lower(&mut self, ground: &Ground, with_room: bool, budget: &mut Budget) -> Lowered {
+        let Some((chunk, _)) = self.wavefront.next() else { return Lowered::All };
         if !self.wanted.contains(&chunk) {
             self.wavefront.postpone();
+        } else if !with_room && self.distances().pages.get(chunk).is_none_or(Option::is_none) {
+            return Lowered::NoRoom(chunk);
         } else if self.wavefront.visit(ground, |_, distance| Some(distance), budget) {
             self.changed.push(chunk);
+            budget.spend(PAGE_WORK);
         }
-        true
+        Lowered::Chunk
     }
 
     fn raise_later(&mut self, chunk: IVec2, tiles: Bits) {

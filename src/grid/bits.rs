@@ -102,6 +102,15 @@ impl Bits {
         }
     }
 
+    /// Those with a side that no other tile of the set touches.
+    pub fn outline(&self) -> Self {
+        let inside = std::array::from_fn(|y| match y {
+            1..31 => self.0[y - 1] & self.0[y + 1] & (self.0[y] << 1) & (self.0[y] >> 1),
+            _ => 0,
+        });
+        *self & !Self(inside)
+    }
+
     /// The inverse of [`edge`](Self::edge).
     pub fn along_edge(side: Dir, lanes: u32) -> Self {
         let first = edge_tile(side, 0);

@@ -5,7 +5,7 @@ use bevy::math::prelude::*;
 use super::{
     bits::{Bits, edge_tile},
     coords::{LAST, SIDE, local},
-    costs::Costs,
+    costs::{Costs, Palette},
 };
 use crate::rules::{Dir, Dirs, Moves};
 
@@ -74,11 +74,7 @@ impl Board {
         self.clear = false;
         self.rough |= tiles;
         // A jump meets the rim of an area before its inside.
-        let inside = Bits(std::array::from_fn(|y| match y {
-            1..31 => tiles.0[y - 1] & tiles.0[y + 1] & (tiles.0[y] << 1) & (tiles.0[y] >> 1),
-            _ => 0,
-        }));
-        for tile in (tiles & !inside).tiles() {
+        for tile in tiles.outline().tiles() {
             for dir in Dirs::STRAIGHT {
                 let (lane, along) = lane_and_place(tile, dir);
                 self.stops[dir.side()].insert(ivec2(along, lane));
@@ -91,6 +87,10 @@ impl Board {
     /// Whether the same tiles are open at the same costs, in the halo too.
     pub fn has_same_tiles(&self, other: &Self) -> bool {
         self.rows == other.rows && self.costs == other.costs
+    }
+
+    pub fn memory(&self) -> usize {
+        size_of::<Self>() + if self.uniform_cost().is_some() { 0 } else { size_of::<Palette>() }
     }
 
     pub fn open(&self) -> Bits {
@@ -158,6 +158,10 @@ impl Board {
     #[inline(always)]
     pub fn row_costs(&self, y: usize) -> [f32; SIDE] {
         self.costs.row(y)
+    }
+
+    pub fn has_breakable(&self) -> bool {
+        matches!(&self.costs, Costs::Varied(palette) if !palette.breakable.is_empty())
     }
 
     #[inline]

@@ -29,6 +29,14 @@ pub struct Change {
     pub opened: bool,
 }
 
+impl Change {
+    /// One that stands for both, and may lie in two chunks.
+    pub(crate) fn merged(self, other: Self) -> Self {
+        let (area, terrain) = (self.area.union(other.area), self.terrain || other.terrain);
+        Self { area, terrain, lasting: self.lasting || other.lasting, opened: self.opened || other.opened }
+    }
+}
+
 /// An area, and the numbers of the last edits to it: of any kind, and of each kind that a [`Change`] tells.
 #[derive(Clone, Copy)]
 struct LogEntry {
@@ -70,6 +78,10 @@ impl Default for ChangeLog {
 impl ChangeLog {
     pub fn now(&self) -> Revision {
         self.now
+    }
+
+    pub fn memory(&self) -> usize {
+        self.entries.capacity() * size_of::<LogEntry>()
     }
 
     /// Whether `then` is a moment in this log's history.

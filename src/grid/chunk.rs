@@ -9,7 +9,7 @@ use bevy::{ecs::entity::Entity, math::prelude::*};
 use smallvec::SmallVec;
 
 use super::{
-    Bits, Hindrance, LinkId, Passage,
+    Bits, Hindrance, Link, LinkId, Passage,
     coords::{chunks_over, count, points, row_major},
     tiles::Tiles,
 };
@@ -43,7 +43,7 @@ pub(super) struct Chunk {
     pub blocked: Option<Box<Bits>>,
     pub placed: Vec<Placed>,
     /// The links that start or end here.
-    pub links: Vec<LinkId>,
+    pub links: Vec<(LinkId, Link)>,
 }
 
 impl Chunk {
@@ -53,6 +53,13 @@ impl Chunk {
 
     pub fn terrain(&self) -> &Tiles {
         self.tiles.as_ref().unwrap_or(&Tiles::Uniform(Terrain::VOID))
+    }
+
+    /// With its share of the table.
+    pub fn memory(&self) -> usize {
+        let table = size_of::<Self>() + size_of::<[Slot; 8]>() + 2 * size_of::<(IVec2, Slot)>();
+        let blocked = self.blocked.as_ref().map_or(0, |_| size_of::<Bits>());
+        table + self.terrain().memory() + blocked + size_of_val(&*self.placed) + size_of_val(&*self.links)
     }
 
     fn is_vacant(&self) -> bool {
@@ -164,6 +171,19 @@ impl Chunks {
             self.introduce(slot, Slot::VOID);
             self.neighbours[slot.index()] = [Slot::VOID; 8];
             self.free.push(slot);
+        }
+    }
+
+    /// Whether it is large, and mostly free slots.
+    pub fn is_sparse(&self) -> bool {
+        self.free.len() > 3 * self.slots.len() + 1024
+    }
+
+    /// Gives every chunk another slot, with none free.
+    pub fn compact(&mut self) {
+        for chunk in std::mem::take(self).chunks.into_iter().filter(|chunk| !chunk.is_vacant()) {
+            let slot = self.claim(chunk.coord);
+            self[slot] = chunk;
         }
     }
 

@@ -6,16 +6,16 @@ use bevy::{ecs::entity::Entity, math::prelude::*};
 use smallvec::SmallVec;
 
 use super::{
-    Bits, Board, ChunkExtraCost, ExtraCost, Hindrance, Link, LinkEdge, LinkId, NavGrid, Overrides, Revision, Sight,
-    Slot,
+    Bits, Board, ChunkExtraCost, ExtraCost, Hindrance, Link, LinkEdge, LinkId, NavGrid, Overrides, Sight, Slot,
     board_builder::BoardBuilder,
     chunk::{Chunks, Placed},
     coords::{chunk_of, chunks_over, grown, overlap, points, single, tiles_of},
 };
 use crate::{
-    hash::{Hasher, Map},
+    memory::estimate,
     once_map::OnceMap,
-    rules::{Dir, Mover, Moves, Profile, Terrain},
+    rules::{Dir, Mover, Moves, Profile, ProfileId, Terrain},
+    table::Table,
 };
 
 /// One mover's boards. An edit drops those that it touches, and the next reader builds them, so
@@ -39,6 +39,19 @@ impl BoardCache {
         }
     }
 
+    pub fn forget_profile(&mut self, profile: ProfileId) {
+        if self.mover.profile == profile {
+            self.boards.fill_with(OnceLock::new);
+            self.shared = OnceMap::default();
+        }
+    }
+
+    pub fn memory(&self) -> usize {
+        let is_own = |board: &&Arc<Board>| !self.shared.values().any(|shared| Arc::ptr_eq(shared, board));
+        let board = |slot: usize| self.boards[slot].get().filter(is_own).map_or(0, |board| board.memory());
+        size_of_val(&*self.boards) + estimate(self.boards.len(), board)
+    }
+
     fn builder<'a>(&self, grid: &'a NavGrid, slot: Slot) -> BoardBuilder<'a> {
         BoardBuilder::new(grid, slot, self.mover, self.breaks)
     }
@@ -59,8 +72,8 @@ impl BoardCache {
 pub(crate) struct OverriddenBoards {
     /// A bit is set for each slot that is overridden, so most lookups need no hashing.
     filter: u64,
-    numbers: Map<u32, usize>,
-    boards: Vec<Board>,
+    /// By slot. An edit leaves none.
+    boards: Table<u32, Option<Board>>,
     overrides: Overrides,
 }
 
@@ -69,15 +82,31 @@ impl OverriddenBoards {
     pub fn reset(&mut self, ground: Ground, overrides: Overrides) {
         self.overrides = overrides;
         self.filter = 0;
-        self.numbers.clear();
         self.boards.clear();
-        let (grid, mover) = (ground.grid, ground.mover());
+        self.refresh(ground, &[]);
+    }
+
+    /// Makes the boards of some chunks anew, without what was [changed](Self::board_mut) on them.
+    pub fn refresh(&mut self, ground: Ground, edited: &[IVec2]) {
+        for chunk in edited {
+            self.boards.find(ground.slot(*chunk).0).into_iter().for_each(|number| self.boards[number] = None);
+        }
+        let (grid, mover, overrides) = (ground.grid, ground.mover(), self.overrides);
         let ignored = overrides.ignore.and_then(|entity| grid.footprint(entity));
         for area in ignored.into_iter().chain(overrides.closed) {
             for (_, slot) in grid.chunks.under(grown(area, mover.reach(), mover.reach())) {
                 self.entry(slot, || ground.cache.builder(grid, slot).board(overrides, true));
             }
         }
+    }
+
+    pub fn memory(&self) -> usize {
+        self.boards.memory()
+    }
+
+    /// The units of work that it took to make its boards.
+    pub fn work(&self) -> u64 {
+        300 * self.boards.len() as u64
     }
 
     /// A chunk's board, to change.
@@ -87,11 +116,8 @@ impl OverriddenBoards {
 
     fn entry(&mut self, slot: Slot, make: impl FnOnce() -> Board) -> &mut Board {
         self.filter |= 1 << Self::bit(slot);
-        let number = *self.numbers.entry(slot.0).or_insert_with(|| {
-            self.boards.push(make());
-            self.boards.len() - 1
-        });
-        &mut self.boards[number]
+        let number = self.boards.entry(slot.0, || None);
+        self.boards[number].get_or_insert_with(make)
     }
 
     #[inline(always)]
@@ -106,12 +132,8 @@ impl OverriddenBoards {
     }
 }
 
-static NO_OVERRIDES: OverriddenBoards = OverriddenBoards {
-    filter: 0,
-    numbers: Map::with_hasher(Hasher::new()),
-    boards: Vec::new(),
-    overrides: Overrides { ignore: None, closed: None },
-};
+static NO_OVERRIDES: OverriddenBoards =
+    OverriddenBoards { filter: 0, boards: Table::EMPTY, overrides: Overrides { ignore: None, closed: None } };
 
 /// What is open to one mover, and at what cost.
 #[derive(Clone, Copy)]
@@ -186,7 +208,7 @@ impl<'a> Ground<'a> {
 
     #[inline(never)]
     fn overridden_or_new_board(&self, slot: Slot) -> &'a Board {
-        let own = self.overridden.numbers.get(&slot.0).map(|&number| &self.overridden.boards[number]);
+        let own = self.overridden.boards.get(slot.0).and_then(Option::as_ref);
         own.unwrap_or_else(|| self.cached_board(slot))
     }
 
@@ -272,12 +294,13 @@ impl<'a> Ground<'a> {
         self.grid.chunks.capacity()
     }
 
-    pub fn is_loaded(&self, slot: Slot) -> bool {
-        self.grid.chunks[slot].tiles.is_some()
+    /// The chunk in a slot, if one is loaded there.
+    pub fn loaded_in(&self, slot: Slot) -> Option<IVec2> {
+        (slot.index() < self.slot_count() && self.is_loaded(slot)).then(|| self.grid.chunks[slot].coord)
     }
 
-    pub fn revision(&self) -> Revision {
-        self.grid.revision()
+    pub fn is_loaded(&self, slot: Slot) -> bool {
+        self.grid.chunks[slot].tiles.is_some()
     }
 
     pub fn profile(&self) -> &'a Profile {
@@ -299,8 +322,8 @@ impl<'a> Ground<'a> {
     }
 
     /// See [`NavGrid::link_edges_in`].
-    pub fn link_edges_in(&self, area: IRect) -> impl Iterator<Item = LinkEdge> + use<'a> {
-        self.grid.link_edges_in(area)
+    pub fn link_edges_in(&self, area: IRect, dearest: f32) -> impl Iterator<Item = LinkEdge> + use<'a> {
+        self.grid.link_edges_in(area, dearest)
     }
 
     pub fn link_count(&self) -> usize {

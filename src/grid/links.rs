@@ -93,7 +93,7 @@ pub(super) struct LinkPlace {
 
 impl LinkPlace {
     /// Taller bands would make a look at a small area pass more links, and flatter ones a look at a large area more bands.
-    const BAND_ROWS: i32 = 256;
+    const BAND_ROWS: i32 = 64;
 
     fn new(end: IVec2, link: LinkId) -> Self {
         Self { band: end.y.div_euclid(Self::BAND_ROWS), x: end.x, link }
@@ -116,9 +116,9 @@ impl NavGrid {
         self.links_added += 1;
         self.links.insert(id, link);
         for end in [link.from, link.to] {
-            self.links_by_place.insert(LinkPlace::new(end, id));
+            self.links_by_place.insert(LinkPlace::new(end, id), link);
             self.edit(single(end), |chunk, area| {
-                chunk.links.push(id);
+                chunk.links.push((id, link));
                 chunk.links.dedup();
                 Some(Change { area, terrain: true, lasting: true, opened: true })
             });
@@ -132,7 +132,7 @@ impl NavGrid {
         for end in [link.from, link.to] {
             self.links_by_place.remove(&LinkPlace::new(end, id));
             self.edit(single(end), |chunk, area| {
-                chunk.links.retain(|other| *other != id);
+                chunk.links.retain(|(other, _)| *other != id);
                 Some(Change { area, terrain: true, lasting: true, opened: false })
             });
         }
@@ -149,17 +149,19 @@ impl NavGrid {
         self.links.iter().map(|(id, link)| (*id, *link))
     }
 
-    /// The edges of every link that has an end within `area`, and of some that lie near it. A link may come twice.
-    pub(super) fn link_edges_in(&self, area: IRect) -> impl Iterator<Item = LinkEdge> {
+    /// The edges of every link that has an end within `area`, and costs less than `dearest`. A link may come twice.
+    pub(super) fn link_edges_in(&self, area: IRect, dearest: f32) -> impl Iterator<Item = LinkEdge> {
         let (first, last) = (LinkPlace::new(area.min, LinkId(0)), LinkPlace::new(area.max, LinkId::GONE));
         let bands = (first.band..=last.band).take_while(|_| !self.links.is_empty());
         let places = bands
             .flat_map(move |band| self.links_by_place.range(LinkPlace { band, ..first }..=LinkPlace { band, ..last }));
-        places.flat_map(|place| self.links[&place.link].link_edges(place.link))
+        let within =
+            places.filter(move |(_, link)| link.cost < dearest && (area.contains(link.from) || area.contains(link.to)));
+        within.flat_map(|(place, link)| link.link_edges(place.link))
     }
 
     /// The link edges that start or end in a chunk.
     pub(super) fn link_edges_at(&self, slot: Slot) -> impl Iterator<Item = LinkEdge> {
-        self.chunks[slot].links.iter().flat_map(|id| self.links[id].link_edges(*id))
+        self.chunks[slot].links.iter().flat_map(|(id, link)| link.link_edges(*id))
     }
 }

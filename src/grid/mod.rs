@@ -3,6 +3,7 @@
 mod bits;
 mod board;
 mod board_builder;
+mod box_tree;
 mod changes;
 mod chunk;
 pub(crate) mod coords;
@@ -14,6 +15,7 @@ mod links;
 mod mapping;
 mod mirror;
 mod nearest;
+mod news;
 mod obstacles;
 pub(crate) mod plugin;
 mod positions;
@@ -21,11 +23,7 @@ mod sight;
 mod tile_set;
 mod tiles;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use bevy::{log::warn, prelude::*};
 
@@ -33,6 +31,7 @@ pub(crate) use self::{
     bits::{Bits, across, edge_tile, fill_runs, ones, run},
     board::Board,
     board_builder::{Overrides, Sight},
+    box_tree::BoxTree,
     chunk::Slot,
     coords::floor,
     extra_cost::{ChunkExtraCost, CostLayer, ExtraCost},
@@ -40,10 +39,11 @@ pub(crate) use self::{
     links::LinkEdge,
     mapping::corner_shift,
     mirror::{Ledger, Mirror, Mirrored, add_mirror},
+    news::{News, thinned},
     obstacles::Hindrance,
     plugin::log_mapping,
     positions::WorldPositions,
-    sight::walk,
+    sight::{chunks_along, passes_through, walk},
     tile_set::TileSet,
 };
 use self::{
@@ -64,6 +64,7 @@ pub use self::{
 };
 use crate::{
     hash::Map,
+    memory::estimate,
     once_map::OnceMap,
     rules::{Mover, Profile, ProfileId, Terrain},
 };
@@ -107,7 +108,7 @@ pub struct NavGrid {
     moving: BTreeMap<Entity, Duration>,
     links: BTreeMap<LinkId, Link>,
     /// Each end of each link.
-    links_by_place: BTreeSet<LinkPlace>,
+    links_by_place: BTreeMap<LinkPlace, Link>,
     links_added: u64,
     caches: OnceMap<(Mover, bool), BoardCache>,
 }
@@ -127,7 +128,7 @@ impl Default for NavGrid {
             footprints: Map::default(),
             last_passage: None,
             moving: BTreeMap::new(),
-            links_by_place: BTreeSet::new(),
+            links_by_place: BTreeMap::new(),
             links: BTreeMap::new(),
             links_added: 0,
             caches: OnceMap::default(),
@@ -183,11 +184,19 @@ impl NavGrid {
 
     /// Forgets a chunk's terrain and its [blocked](Self::set_blocked) tiles, which closes it.
     /// Links and the obstacles of entities stay, and count again when it is loaded.
+    ///
+    /// When a large world has shrunk to a quarter, its tables are made anew to free their memory, and agents plan again.
     pub fn unload_chunk(&mut self, chunk: IVec2) {
         self.edit(tiles_of(chunk), |chunk, area| {
             let had_any = chunk.tiles.take().is_some() | chunk.blocked.take().is_some();
             had_any.then_some(Change { area, terrain: true, lasting: true, opened: false })
         });
+        // Slots are renumbered, so all that is derived starts afresh, and smaller.
+        if self.chunks.is_sparse() {
+            self.chunks.compact();
+            self.caches = OnceMap::default();
+            self.log = ChangeLog::default();
+        }
     }
 
     /// Forgets all terrain, blocked tiles and links, as for a new level. The mapping and the
@@ -213,14 +222,14 @@ impl NavGrid {
         ProfileId(self.profiles.len() as u32 - 1)
     }
 
-    /// Replaces a profile, such as [`ProfileId::DEFAULT`]. All that is derived from the grid is
-    /// then built anew, so do this rarely.
+    /// Replaces a profile, such as [`ProfileId::DEFAULT`]. The hierarchy is then built anew and all
+    /// agents plan again, so do this rarely.
     pub fn set_profile(&mut self, id: ProfileId, profile: Profile) {
         match self.profiles.get_mut(id.0 as usize) {
             Some(old) if *old == profile => {}
             Some(old) => {
                 *old = profile;
-                self.caches = OnceMap::default();
+                self.caches.values_mut().for_each(|cache| cache.forget_profile(id));
                 self.log = ChangeLog::default();
             }
             None => warn!("{id:?} belongs to another grid, and was not set"),
@@ -245,6 +254,13 @@ impl NavGrid {
     /// What a straight step onto a tile costs a mover, or `None` if it cannot stand there.
     pub fn cost(&self, mover: Mover, tile: IVec2) -> Option<f32> {
         self.ground(mover).cost(tile)
+    }
+
+    /// About how many bytes it holds, with each mover's view of it.
+    pub fn memory(&self) -> usize {
+        let chunks = estimate(self.chunks.capacity(), |slot| self.chunks[Slot(slot as u32)].memory());
+        let footprints = self.footprints.capacity() * size_of::<(Entity, Entity, IRect)>();
+        chunks + footprints + self.log.memory() + self.caches.values().map(BoardCache::memory).sum::<usize>()
     }
 
     /// The present moment, to hand to [`changes_since`](Self::changes_since) later.

@@ -3,11 +3,14 @@
 use bevy::math::prelude::*;
 
 use super::{
-    Ground, NavGrid, Slot,
+    ChunkExtraCost, Ground, NavGrid, Slot,
     bits::run,
-    coords::{CHUNK_SIZE, LAST, chunk_of},
+    coords::{CHUNK_SIZE, LAST, chunk_of, overlap},
 };
-use crate::rules::{Dir, Mover};
+use crate::{
+    budget::Budget,
+    rules::{Dir, Mover},
+};
 
 /// The steps through the tiles under the line between two tile centres: each tile entered, and the
 /// direction of entry. It steps diagonally only where the line passes exactly through a corner.
@@ -22,6 +25,27 @@ pub(crate) fn walk(from: IVec2, to: IVec2) -> impl Iterator<Item = (IVec2, Dir)>
         tile += dir.offset();
         Some((tile, dir))
     })
+}
+
+/// The chunks that the line between two tiles passes, or comes within a tile of where it crosses a border.
+pub(crate) fn chunks_along(from: IVec2, to: IVec2) -> impl Iterator<Item = IVec2> {
+    let (low, high) = if from.y <= to.y { (from, to) } else { (to, from) };
+    let slope = f64::from(high.x - low.x) / f64::from((high.y - low.y).max(1));
+    (chunk_of(low).y..=chunk_of(high).y).flat_map(move |row| {
+        let x_at = |y: i32| low.x + (slope * f64::from(y - low.y)) as i32;
+        let (first, last) = (row * CHUNK_SIZE - 1, row * CHUNK_SIZE + CHUNK_SIZE);
+        let ends = [if first <= low.y { low.x } else { x_at(first) }, if last >= high.y { high.x } else { x_at(last) }];
+        let left = (ends[0].min(ends[1]) - 1).max(low.x.min(high.x));
+        let right = (ends[0].max(ends[1]) + 1).min(low.x.max(high.x));
+        (left.div_euclid(CHUNK_SIZE)..=right.div_euclid(CHUNK_SIZE)).map(move |column| ivec2(column, row))
+    })
+}
+
+/// Whether the line between two tiles passes through an area.
+pub(crate) fn passes_through(from: IVec2, to: IVec2, area: IRect) -> bool {
+    let leg = (to - from).as_dvec2();
+    let (middle, half) = ((area.min + area.max - 2 * from).as_dvec2() / 2.0, area.size().as_dvec2() / 2.0);
+    overlap(IRect::from_corners(from, to), area).is_some() && leg.perp_dot(middle).abs() <= leg.yx().abs().dot(half)
 }
 
 /// What a mover's body meets along a line.
@@ -43,28 +67,48 @@ impl NavGrid {
 impl Ground<'_> {
     /// The cost of the line between two tiles, if the whole mover stays clear of closed tiles.
     pub fn line_cost(&self, from: IVec2, to: IVec2) -> Option<f64> {
+        self.line_cost_within(from, to, &mut Budget::unlimited())
+    }
+
+    /// The same, charged to a budget.
+    pub fn line_cost_within(&self, from: IVec2, to: IVec2, budget: &mut Budget) -> Option<f64> {
+        let tiles = u64::from(from.chebyshev_distance(to));
+        budget.spend(6 + tiles / 8);
         match self.sweep(from, to) {
             Sweep::Blocked => None,
             Sweep::Uniform(cost) => Some(f64::from(cost) * (to - from).as_dvec2().length()),
-            Sweep::Varied => self.walk_cost(from, to),
+            Sweep::Varied => {
+                budget.spend(tiles);
+                self.walk_cost(from, to)
+            }
         }
     }
 
     /// The cost of a leg of a route, if its steps are allowed: its length times the mean cost of
     /// the tiles entered. For a straight or diagonal leg that is the sum of its steps.
     pub fn walk_cost(&self, from: IVec2, to: IVec2) -> Option<f64> {
-        let (mut slot, mut cost, mut length) = (self.slot_of(from), 0.0, 0.0);
-        for (tile, dir) in walk(from, to) {
-            slot = self.slot_near(slot, tile);
+        let (cost, length) = self.steps_cost(walk(from, to))?;
+        Some(if from == to { 0.0 } else { cost / length * (to - from).as_dvec2().length() })
+    }
+
+    /// The cost and the length of some steps of a [`walk`], if all are allowed.
+    #[inline]
+    pub fn steps_cost(&self, steps: impl Iterator<Item = (IVec2, Dir)>) -> Option<(f64, f64)> {
+        let (mut chunk, mut slot, mut extra) = (None, Slot::VOID, ChunkExtraCost::NONE);
+        let (mut cost, mut length) = (0.0, 0.0);
+        for (tile, dir) in steps {
+            if chunk.replace(chunk_of(tile)) != Some(chunk_of(tile)) {
+                (slot, extra) = (self.slot_near(slot, tile), self.extra_costs(chunk_of(tile)));
+            }
             let board = self.board(slot);
             let allowed = !dir.is_diagonal() || self.moves.allowed(board.around(tile)).contains(dir.opposite());
             if !allowed || !board.is_open(tile) {
                 return None;
             }
-            cost += dir.length() * f64::from(board.cost(tile) + self.extra_costs(chunk_of(tile)).at(tile));
+            cost += dir.length() * f64::from(board.cost(tile) + extra.at(tile));
             length += dir.length();
         }
-        Some(if from == to { 0.0 } else { cost / length * (to - from).as_dvec2().length() })
+        Some((cost, length))
     }
 
     /// Tests the tiles under a square that slides along the line, a row at a time, and a whole
@@ -87,14 +131,16 @@ impl Ground<'_> {
             }
         };
 
-        let (mut slot, mut cost, mut uniform) = (Slot::VOID, None, self.extra_cost.is_none());
+        let (mut slot, mut cost, mut uniform) = (Slot::VOID, None, true);
         for band in (low.y & !LAST..=high.y).step_by(CHUNK_SIZE as usize) {
             let (first, last) = (band.max(low.y), (band + LAST).min(high.y));
             let (left, right) = columns(first, last);
             for edge in (left & !LAST..=right).step_by(CHUNK_SIZE as usize) {
                 slot = self.slot_near(slot, ivec2(edge, band));
                 let board = self.board(slot);
-                uniform &= board.uniform_cost().is_some_and(|here| here == *cost.get_or_insert(here));
+                uniform = uniform
+                    && board.uniform_cost().is_some_and(|here| here == *cost.get_or_insert(here))
+                    && self.extra_costs(chunk_of(ivec2(edge, band))).is_none();
                 let blocked = |y: i32| {
                     let (left, right) = columns(y, y);
                     let (left, right) = ((left - edge).max(0), (right - edge).min(LAST));
@@ -107,5 +153,24 @@ impl Ground<'_> {
             }
         }
         cost.filter(|_| uniform).map_or(Sweep::Varied, Sweep::Uniform)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+
+    use super::*;
+
+    #[test]
+    fn the_chunks_along_a_line_hold_all_its_tiles_and_few_others() {
+        let mut dice = Xoshiro256PlusPlus::seed_from_u64(1);
+        for reach in [3, 40, 300].repeat(1000) {
+            let mut tile = || ivec2(dice.random_range(-reach..reach), dice.random_range(-40..40));
+            let (from, to) = if reach == 40 { (tile().yx(), tile().yx()) } else { (tile(), tile()) };
+            let chunks: Vec<_> = chunks_along(from, to).collect();
+            assert!(walk(from, to).map(|(tile, _)| tile).chain([from]).all(|tile| chunks.contains(&chunk_of(tile))));
+            assert!(chunks.len() as u32 <= 2 * chunk_of(from).manhattan_distance(chunk_of(to)) + 1, "{from} {to}");
+        }
     }
 }

@@ -14,7 +14,15 @@ impl TileSet {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.chunks().next().is_none()
+    }
+
+    pub fn memory(&self) -> usize {
+        self.0.memory()
+    }
+
+    pub fn clear_chunk(&mut self, chunk: IVec2) {
+        self.0.find(chunk).into_iter().for_each(|entry| self.0[entry] = Bits::EMPTY);
     }
 
     pub fn add(&mut self, chunk: IVec2, tiles: Bits) {
@@ -42,6 +50,6 @@ impl TileSet {
     }
 
     pub fn chunks(&self) -> impl Iterator<Item = (IVec2, &Bits)> {
-        self.0.iter()
+        self.0.iter().filter(|(_, tiles)| !tiles.is_empty())
     }
 }

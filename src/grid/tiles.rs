@@ -21,6 +21,15 @@ pub(super) enum Tiles {
 }
 
 impl Tiles {
+    /// Its bytes on the heap.
+    pub fn memory(&self) -> usize {
+        match self {
+            Self::Uniform(_) => 0,
+            Self::Masks(masks) => masks.capacity() * size_of::<(Terrain, Bits)>(),
+            Self::Bytes(_) => CHUNK_TILES,
+        }
+    }
+
     pub fn get(&self, tile: IVec2) -> Terrain {
         match self {
             Self::Bytes(bytes) => bytes[cell(tile)],

@@ -1,12 +1,13 @@
 //! Keeps clusters from one search to the next.
 //!
-//! A cluster follows from the world alone. So no result, and no count of work, depends on what is kept.
+//! A cluster follows from the world alone, so no result depends on what is kept.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use bevy::math::prelude::*;
 
 use super::{
+    bills::{Bill, Paid},
     cluster::{Cluster, ClusterId},
     portals::STRIP,
 };
@@ -16,11 +17,12 @@ use crate::{
         coords::{chunks_over, grown, points},
     },
     hash::{Map, hash64},
+    memory::{Garbage, estimate},
     once_map::OnceMap,
 };
 
 /// Under how many dangers a cluster is kept. More would serve more sides and degrees of caution at once, in more memory.
-const DANGERS: usize = 4;
+pub(super) const DANGERS: usize = 4;
 
 /// A cluster under one danger.
 struct Version {
@@ -39,6 +41,7 @@ struct Versions {
     safe: OnceLock<Arc<Cluster>>,
     /// The last used first.
     others: Mutex<Vec<Version>>,
+    paid: Paid,
 }
 
 impl Versions {
@@ -55,7 +58,14 @@ impl Versions {
         cluster
     }
 
+    fn memory(&self) -> usize {
+        let others = self.others.lock().unwrap_or_else(PoisonError::into_inner);
+        let all = others.iter().map(|version| &version.cluster).chain(self.safe.get());
+        size_of::<Self>() + all.filter(|cluster| !cluster.is_plain).map(|cluster| cluster.memory()).sum::<usize>()
+    }
+
     fn suspect(&mut self) {
+        self.paid = Paid::default();
         let others = self.others.get_mut().unwrap_or_else(PoisonError::into_inner);
         others.extend(self.safe.take().map(|cluster| Version { fingerprint: 0, cluster, suspect: true }));
         others.iter_mut().for_each(|version| version.suspect = true);
@@ -78,6 +88,8 @@ pub(crate) struct Clusters {
     groups: Map<ClusterId, Versions>,
     /// One cluster serves all the plain chunks of a cost, and another all such groups.
     plain: [OnceMap<u32, Arc<Cluster>>; 2],
+    /// What has been paid for since the bills were last settled.
+    bills: Mutex<Vec<Bill>>,
 }
 
 impl Clusters {
@@ -97,9 +109,41 @@ impl Clusters {
     }
 
     /// Makes room for a chunk that has not been edited.
-    pub fn add(&mut self, ground: &Ground, chunk: IVec2) {
-        self.chunks.resize_with(ground.slot_count(), Versions::default);
+    pub fn add(&mut self, chunk: IVec2, slot: Slot) {
+        self.chunks.resize_with(self.chunks.len().max(slot.index() + 1), Versions::default);
         self.groups.entry(ClusterId::group_at(chunk * CHUNK_SIZE)).or_default();
+    }
+
+    pub fn discard(self, garbage: &mut Garbage) {
+        garbage.add(self.chunks, 20);
+        garbage.add(self.groups, 100);
+    }
+
+    pub fn memory(&self) -> usize {
+        const SAMPLE: usize = 64;
+        let groups = self.groups.values().take(SAMPLE).map(Versions::memory).sum::<usize>();
+        estimate(self.chunks.len(), |slot| self.chunks[slot].memory()) + groups / SAMPLE * self.groups.len().max(SAMPLE)
+    }
+
+    /// Notes that a search pays for a cluster, unless that has been done. Returns whether it does.
+    pub(super) fn bill(&self, ground: &Ground, id: ClusterId) -> bool {
+        let bill = Bill { id, slot: ground.slot_of(id.origin()), fingerprint: fingerprint(ground, id) };
+        let versions = if id.is_group() { self.groups.get(&id) } else { self.chunks.get(bill.slot.index()) };
+        let is_due = versions.is_some_and(|versions| !versions.paid.covers(bill.fingerprint));
+        if is_due {
+            self.bills.lock().unwrap_or_else(PoisonError::into_inner).push(bill);
+        }
+        is_due
+    }
+
+    pub fn settle_bills(&mut self) {
+        let mut bills = std::mem::take(self.bills.get_mut().unwrap_or_else(PoisonError::into_inner));
+        // Threads have listed them in any order.
+        bills.sort_unstable_by_key(|bill| bill.fingerprint);
+        for Bill { id, slot, fingerprint } in bills {
+            let versions = if id.is_group() { self.groups.get_mut(&id) } else { self.chunks.get_mut(slot.index()) };
+            versions.into_iter().for_each(|versions| versions.paid.add(fingerprint));
+        }
     }
 
     pub fn forget_slot(&mut self, slot: Slot) {
@@ -109,10 +153,11 @@ impl Clusters {
     }
 
     /// Works out all of a chunk's cluster now.
-    pub fn prepare(&self, ground: &Ground, chunk: IVec2) {
+    pub fn prepare(&mut self, ground: &Ground, chunk: IVec2) {
         let id = ClusterId::chunk_at(chunk * CHUNK_SIZE);
         if let Some(cluster) = self.get(ground, id) {
             (0..cluster.portals.len()).for_each(|portal| _ = cluster.costs_to(portal, id, ground));
+            self.chunks[ground.slot(chunk).index()].paid.add(0);
         }
     }
 
@@ -142,14 +187,11 @@ impl Clusters {
 
     /// A cluster that the ground's overrides do not bear on. `None` where nothing is loaded.
     pub(super) fn get(&self, ground: &Ground, id: ClusterId) -> Option<Arc<Cluster>> {
-        let fingerprint = |chunk| ground.extra_cost.map_or(0, |extra| extra.fingerprint(chunk));
+        let fingerprint = fingerprint(ground, id);
         if id.is_group() {
-            let parts = id.chunks().take_while(|_| ground.extra_cost.is_some()).map(fingerprint);
-            let fingerprint = parts.enumerate().filter(|(_, part)| *part != 0).fold(0, |all, part| hash64((all, part)));
             return Some(self.groups.get(&id)?.get(fingerprint, || self.make(ground, id, fingerprint)));
         }
-        let chunk = chunk_of(id.origin());
-        let (slot, fingerprint) = (ground.slot(chunk), fingerprint(chunk));
+        let slot = ground.slot_of(id.origin());
         ground
             .is_loaded(slot)
             .then(|| self.chunks[slot.index()].get(fingerprint, || self.make(ground, id, fingerprint)))
@@ -157,13 +199,15 @@ impl Clusters {
 
     fn make(&self, ground: &Ground, id: ClusterId, fingerprint: u64) -> Arc<Cluster> {
         let first = chunk_of(id.origin());
-        let make = || {
+        let make = |is_plain| {
             let part = |chunk| self.get(ground, ClusterId::chunk_at(chunk * CHUNK_SIZE));
-            Arc::new(if id.is_group() {
+            let mut cluster = if id.is_group() {
                 Cluster::of_group(id, id.chunks().map(part).collect())
             } else {
                 Cluster::of_chunk(ground, first, ground.slot(first))
-            })
+            };
+            cluster.is_plain = is_plain;
+            Arc::new(cluster)
         };
         let plain_cost = |chunk| {
             let board = ground.lasting_board(ground.slot(chunk));
@@ -172,8 +216,21 @@ impl Clusters {
         match plain_cost(first)
             .filter(|cost| !id.is_group() || id.chunks().all(|chunk| plain_cost(chunk) == Some(*cost)))
         {
-            Some(cost) => self.plain[usize::from(id.is_group())].get_or_make(cost.to_bits(), make).clone(),
-            None => make(),
+            Some(cost) => self.plain[usize::from(id.is_group())].get_or_make(cost.to_bits(), || make(true)).clone(),
+            None => make(false),
         }
+    }
+}
+
+/// Of the danger that bears on a cluster, or zero.
+#[inline]
+fn fingerprint(ground: &Ground, id: ClusterId) -> u64 {
+    match ground.extra_cost {
+        None => 0,
+        Some(extra) if id.is_group() => {
+            let parts = id.chunks().map(|chunk| extra.fingerprint(chunk)).enumerate();
+            parts.filter(|(_, part)| *part != 0).fold(0, |all, part| hash64((all, part)))
+        }
+        Some(extra) => extra.fingerprint(chunk_of(id.origin())),
     }
 }

@@ -89,6 +89,8 @@ enum Inside {
 
 pub(super) struct Cluster {
     pub portals: Box<[Portal]>,
+    /// Whether it stands for all that have nothing in them, and one cost.
+    pub is_plain: bool,
     inside: Inside,
 }
 
@@ -122,7 +124,7 @@ impl Cluster {
                 add(local(edge.from), edge.to - edge.from, NEVER);
             }
         }
-        Self { portals: portals.into(), inside: Inside::Chunk(board) }
+        Self { portals: portals.into(), is_plain: false, inside: Inside::Chunk(board) }
     }
 
     /// Its portals are those of its chunks that lead out of it, so the second level loses no route of the first.
@@ -136,14 +138,28 @@ impl Cluster {
                 }
             }
         }
-        Self { portals: portals.into(), inside: Inside::Group(chunks) }
+        Self { portals: portals.into(), is_plain: false, inside: Inside::Group(chunks) }
+    }
+
+    /// The clusters of a group's chunks, each with its id.
+    pub fn parts(&self, id: ClusterId) -> impl Iterator<Item = (ClusterId, &Self)> {
+        let parts = if let Inside::Group(parts) = &self.inside { &parts[..] } else { &[] };
+        let ids = id.chunks().map(|chunk| ClusterId::chunk_at(chunk * CHUNK_SIZE));
+        parts.iter().zip(ids).filter_map(|(part, id)| Some((id, part.as_deref()?)))
+    }
+
+    /// Without its board or its parts, which others hold too.
+    pub fn memory(&self) -> usize {
+        let spilled = self.portals.iter().filter_map(|portal| portal.costs.get()).filter(|costs| costs.spilled());
+        size_of::<Self>() + size_of_val(&*self.portals) + spilled.map(|costs| size_of_val(&**costs)).sum::<usize>()
     }
 
     /// Whether it has the same portals as another, and the same ground between them.
     pub fn has_same_costs(&self, other: &Self) -> bool {
         let place = |portal: &Portal| (portal.at, portal.beyond, portal.cost);
         let address = |cluster: &Option<Arc<Self>>| cluster.as_ref().map(Arc::as_ptr);
-        self.portals.iter().map(place).eq(other.portals.iter().map(place))
+        self.is_plain == other.is_plain
+            && self.portals.iter().map(place).eq(other.portals.iter().map(place))
             && match (&self.inside, &other.inside) {
                 (Inside::Chunk(own), Inside::Chunk(other)) => own.has_same_tiles(other),
                 (Inside::Group(own), Inside::Group(other)) => own.iter().map(address).eq(other.iter().map(address)),

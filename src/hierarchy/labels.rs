@@ -75,7 +75,21 @@ impl Labels {
     }
 
     pub fn memory(&self) -> usize {
-        self.clusters.memory() + self.blocks.capacity() * size_of::<LabelBlock>()
+        self.clusters.memory() + size_of_val(&*self.blocks) + self.open.memory()
+    }
+
+    /// How many clusters it has touched.
+    pub fn len(&self) -> usize {
+        self.clusters.len()
+    }
+
+    pub fn has_touched(&self, id: ClusterId) -> bool {
+        self.clusters.find(id).is_some()
+    }
+
+    /// The cluster of a number, if anything is loaded there.
+    pub fn cluster(&self, number: u32) -> Option<(ClusterId, &Cluster)> {
+        Some((self.clusters.key(number), self.clusters[number].cluster.as_deref()?))
     }
 
     /// No open label has a lower f.

@@ -4,6 +4,7 @@
 //! A cluster is a chunk or, on the second level, a group of chunks. It is worked out when a search
 //! first needs it, and dropped by an edit.
 
+mod bills;
 mod cache;
 mod cluster;
 mod ends;

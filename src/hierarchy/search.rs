@@ -8,16 +8,17 @@ use smallvec::SmallVec;
 
 use super::{
     Clusters,
+    bills::{Account, price},
     cluster::{Cluster, ClusterId, GROUP_SIZE, NEVER, WithinGroup},
     ends::{End, Joined},
     labels::{Labels, Scope},
-    portals::COST_JUMP,
+    portals::{COST_JUMP, STRIP},
 };
 use crate::{
     budget::Budget,
     grid::{
         Ground, TileSet, chunk_of,
-        coords::{grown, overlap, points, single},
+        coords::{chunks_over, grown, overlap, points, single},
         tiles_of,
     },
     hash::{Map, Set},
@@ -36,6 +37,8 @@ const WORTH_JOINING: f32 = 0.03;
 const CHUNK_WORK: u64 = 8;
 const GROUP_WORK: u64 = 16;
 const END_WORK: u64 = 150;
+/// For each cluster, to turn the search to another start.
+const TURN_WORK: u64 = 8;
 
 /// A tile of the abstract route.
 #[derive(Clone, Copy, Debug)]
@@ -120,15 +123,40 @@ pub(crate) struct AbstractSearch {
     inner: Labels,
     /// The ways through groups that routes have taken, by entry and exit, for the next start.
     crossed: Map<[IVec2; 2], Vec<Waypoint>>,
+    /// Whether it runs in ticks, and so [pays](super::bills) for clusters; and how many of its own it has looked at for that.
+    pub pays: bool,
+    billed: usize,
+    account: Account,
 }
 
 impl AbstractSearch {
     pub fn clear(&mut self) {
         self.labels.clear();
+        self.account.clear();
+        self.billed = 0;
     }
 
     pub fn memory(&self) -> usize {
         self.labels.memory()
+    }
+
+    /// Whether a lasting edit bears on what it has found.
+    pub fn is_spoilt_by(&self, ground: &Ground, area: IRect) -> bool {
+        let reach = ground.mover().reach() + STRIP;
+        let mut tiles = points(chunks_over(grown(area, reach, reach))).map(|chunk| tiles_of(chunk).min);
+        tiles.any(|tile| self.labels.has_touched(self.levels.id_at(tile)))
+    }
+
+    /// For the clusters that it has touched since it last did.
+    #[inline]
+    fn pay(&mut self, (ground, clusters): (&Ground, &Clusters), budget: &mut Budget) {
+        let fresh = std::mem::replace(&mut self.billed, self.labels.len())..self.labels.len();
+        for (id, cluster) in fresh.take_while(|_| self.pays).filter_map(|number| self.labels.cluster(number as u32)) {
+            budget.spend_on_upkeep(match self.levels.is_overridden(tiles_of(chunk_of(id.origin()))) {
+                true => price(id, cluster) / 2,
+                false => self.account.charge(ground, clusters, id, cluster),
+            });
+        }
     }
 
     /// Turns to a start, given as its open tiles with the cost of getting to each. With `keep`, the
@@ -147,7 +175,7 @@ impl AbstractSearch {
         self.levels.to_start = LowerBound::new(*ground, tiles().map(Zone::tile), Direction::Backward, near_goal);
         let kept = keep && tiles().all(|tile| !self.levels.id_at(tile).is_group());
         if !kept {
-            self.labels.clear();
+            self.clear();
             self.goals.clear();
             self.goal_chunks.clear();
             self.crossed.clear();
@@ -161,6 +189,7 @@ impl AbstractSearch {
         self.worth = WORTH_JOINING * self.goals.last().map_or(0.0, |(priority, _)| *priority) + ground.cheapest;
         let world = World { levels: &self.levels, ground, clusters };
         self.labels.reprioritise(&world);
+        budget.spend_on_upkeep(TURN_WORK * (self.labels.len() + self.goals.len()) as u64 + self.levels.to_start.work);
 
         self.starts.clear();
         let mut seeds = TileSet::default();
@@ -200,8 +229,9 @@ impl AbstractSearch {
         limit: f32,
         budget: &mut Budget,
     ) -> bool {
-        let world = World { levels: &self.levels, ground, clusters };
         loop {
+            self.pay((ground, clusters), budget);
+            let world = World { levels: &self.levels, ground, clusters };
             let (least, next_goal) =
                 (self.labels.least(), self.goals.last().map_or(f32::INFINITY, |(priority, _)| *priority));
             if least.min(next_goal) >= self.best.map_or(limit, |(cost, _)| cost) {

@@ -7,7 +7,10 @@
 use std::{
     cell::RefCell,
     ops::{Add, Mul},
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
 use bevy::math::prelude::*;
@@ -15,7 +18,7 @@ use fearless_simd::{Level, Simd, dispatch};
 
 use super::{
     falloff::{Falloff, FalloffKernel},
-    sources::{Source, Sources},
+    sources::{LANES, Source, Sources},
 };
 use crate::{
     grid::{
@@ -115,6 +118,8 @@ pub(crate) struct Field {
     base: Option<Arc<Field>>,
     exact: bool,
     roots: OnceMap<IVec2, Block>,
+    /// What it has worked out so far takes so many bytes.
+    bytes: AtomicUsize,
 }
 
 impl Field {
@@ -125,7 +130,13 @@ impl Field {
             sources: Sources::new(sources),
             base,
             roots: OnceMap::default(),
+            bytes: AtomicUsize::new(size_of_val(sources)),
         }
+    }
+
+    /// Without its base.
+    pub fn memory(&self) -> usize {
+        self.bytes.load(Relaxed)
     }
 
     pub fn sources(&self) -> impl Iterator<Item = Source> {
@@ -144,6 +155,7 @@ impl Field {
                 dispatch!(Level::new(), simd => self.sort_out(simd, near, (tile & -size, size), &mut block.far, list, spare));
                 block.near = list.trimmed();
             });
+            self.bytes.fetch_add(size_of::<Block>() + (block.near.len() + LANES) * size_of::<Source>(), Relaxed);
             block
         };
         let mut block =
@@ -227,6 +239,7 @@ impl CostLayer for Field {
             SCRATCH.with_borrow_mut(
                 |lists| dispatch!(Level::new(), simd => self.fill(simd, tiles_of(chunk).min, block, lists, &mut values)),
             );
+            self.bytes.fetch_add(size_of_val(&*values), Relaxed);
             values
         }))
     }

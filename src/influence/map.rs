@@ -40,11 +40,20 @@ struct Group {
     /// For how long each source has not changed.
     still: Vec<Duration>,
     field: OnceLock<Arc<Field>>,
+    /// Tells the sums of these sources from any others, whichever field holds them.
+    identity: Arc<()>,
 }
 
 impl Group {
-    fn put(&mut self, key: Entity, source: Source) {
+    fn outdate(&mut self) {
         self.field.take();
+        if Arc::get_mut(&mut self.identity).is_none() {
+            self.identity = Arc::default();
+        }
+    }
+
+    fn put(&mut self, key: Entity, source: Source) {
+        self.outdate();
         let place = *self.places.entry(key).or_insert(self.keys.len());
         if place < self.keys.len() {
             (self.sources[place], self.still[place]) = (source, Duration::ZERO);
@@ -61,7 +70,7 @@ impl Group {
 
     fn take(&mut self, key: Entity) -> Option<Source> {
         let place = self.places.remove(&key)?;
-        self.field.take();
+        self.outdate();
         self.keys.swap_remove(place);
         self.still.swap_remove(place);
         if let Some(&moved) = self.keys.get(place) {
@@ -91,6 +100,9 @@ impl InfluenceMap {
     pub const MAX_STRENGTH: f32 = 1e12;
     /// The greatest radius that is searched for a tile, and half the widest area for a front.
     pub const MAX_RADIUS: u32 = 2048;
+    /// The bytes of values that it keeps from one [tick](Self::tick) to the next: those of about 2,500² tiles. Past
+    /// that it forgets them all, and works out again those that are read.
+    pub const MAX_MEMORY: usize = 32 << 20;
     /// A source that has not changed for so long counts as standing still. Sooner, one that moves
     /// in fits would often have all the still ones summed anew.
     const REST_AFTER: Duration = Duration::from_millis(400);
@@ -104,8 +116,8 @@ impl InfluenceMap {
     pub fn set_falloff(&mut self, falloff: Falloff) {
         if self.falloff != falloff.sanitized() {
             self.falloff = falloff.sanitized();
-            self.resting.field.take();
-            self.moving.field.take();
+            self.resting.outdate();
+            self.moving.outdate();
         }
     }
 
@@ -134,7 +146,7 @@ impl InfluenceMap {
             // It stands still until it moves, so that the sum does not depend on its age.
             None => {
                 self.resting.put(key, source);
-                self.moving.field.take();
+                self.moving.outdate();
             }
         }
         self.sides[side_index(&source)] += 1;
@@ -144,7 +156,7 @@ impl InfluenceMap {
     /// Removes a source, if it is there.
     pub fn remove_source(&mut self, key: Entity) {
         if let Some(old) = self.moving.take(key).or_else(|| self.resting.take(key)) {
-            self.moving.field.take();
+            self.moving.outdate();
             self.sides[side_index(&old)] -= 1;
         }
     }
@@ -155,7 +167,15 @@ impl InfluenceMap {
         self.advance(Duration::from_secs(1) / 60);
     }
 
+    /// About how many bytes it holds.
+    pub fn memory(&self) -> usize {
+        [&self.resting, &self.moving].iter().filter_map(|group| group.field.get()).map(|field| field.memory()).sum()
+    }
+
     pub(super) fn advance(&mut self, delta: Duration) {
+        if self.memory() > Self::MAX_MEMORY {
+            (self.resting.field, self.moving.field) = Default::default();
+        }
         self.moving.still.iter_mut().for_each(|still| *still += delta);
         // They come to rest in batches, since each batch has all the still ones summed anew.
         if self.moving.still.iter().all(|still| *still < 2 * Self::REST_AFTER) {
@@ -242,6 +262,10 @@ impl InfluenceMap {
 
     pub(super) fn has_enemies_of(&self, side: Side) -> bool {
         self.sides[usize::from(side == Side::Positive)] > 0
+    }
+
+    pub(super) fn identity(&self) -> Arc<()> {
+        self.moving.identity.clone()
     }
 
     pub(super) fn field(&self) -> &Arc<Field> {

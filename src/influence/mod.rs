@@ -85,13 +85,14 @@ impl Caution {
 #[derive(Clone)]
 pub struct Danger {
     field: Arc<dyn CostLayer>,
+    identity: Arc<()>,
     factor: f32,
 }
 
 impl Danger {
     /// Any other cost on tiles.
     pub(crate) fn of(layer: Arc<dyn CostLayer>) -> Self {
-        Self { field: layer, factor: 1.0 }
+        Self { field: layer, identity: Arc::default(), factor: 1.0 }
     }
 
     pub(crate) fn extra_cost(&self) -> ExtraCost<'_> {
@@ -101,7 +102,7 @@ impl Danger {
 
 impl PartialEq for Danger {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.field, &other.field) && self.factor == other.factor
+        Arc::ptr_eq(&self.identity, &other.identity) && self.factor == other.factor
     }
 }
 
@@ -151,11 +152,19 @@ impl InfluenceMaps {
         self.maps.iter().map(|(id, map)| (*id, map))
     }
 
+    /// About how many bytes all maps hold.
+    pub fn memory(&self) -> usize {
+        self.maps.values().map(InfluenceMap::memory).sum()
+    }
+
     /// What a cautious mover fears at this moment; `None` if that is nothing.
     pub fn danger(&self, caution: Caution) -> Option<Danger> {
         let map = self.get(caution.map);
         let factor = -caution.side.sign() * caution.weight.min(f32::MAX);
-        (caution.weight > 0.0 && map.has_enemies_of(caution.side))
-            .then(|| Danger { field: map.field().clone(), factor })
+        (caution.weight > 0.0 && map.has_enemies_of(caution.side)).then(|| Danger {
+            field: map.field().clone(),
+            identity: map.identity(),
+            factor,
+        })
     }
 }

@@ -1,12 +1,13 @@
 //! Requests for paths: the queue, its priorities, and delivery.
 
 mod job;
+mod jobs;
 mod plugin;
 mod queue;
 
-pub(crate) use self::job::{Asker, Delivery};
-pub use self::plugin::RequestsPlugin;
+pub(crate) use self::job::{Asker, Delivery, Question};
 pub use self::{
-    plugin::{Path, PathFailed, PathFailure, PathFound, PathRequest},
+    job::Purpose,
+    plugin::{Path, PathFailed, PathFailure, PathFound, PathRequest, RequestsPlugin},
     queue::PathRequests,
 };

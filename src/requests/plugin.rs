@@ -5,8 +5,9 @@ use bevy::{
     prelude::*,
 };
 
-use super::{Asker, Delivery, PathRequests};
+use super::{Asker, Delivery, PathRequests, Purpose, Question};
 use crate::{
+    budget::Budget,
     components::ChunkComponents,
     grid::{NavGrid, Revision, TileMapping, WorldPositions},
     influence::{Caution, InfluenceMaps},
@@ -87,15 +88,13 @@ pub struct Path {
     /// The same in tiles, with its cost, its links and what is in its way.
     #[entities]
     pub route: Route,
-    #[reflect(ignore)]
-    pub(crate) barrier: Barrier,
 }
 
 impl Path {
     /// A route that the game has found itself, in world units. The overlays draw it like any other.
     pub fn new(route: Route, mapping: &TileMapping, mover: Mover) -> Self {
         let waypoints = route.waypoints.iter().map(|tile| mapping.position_for(mover, *tile)).collect();
-        Self { waypoints, route, barrier: Barrier::default() }
+        Self { waypoints, route }
     }
 }
 
@@ -105,13 +104,11 @@ impl Path {
 pub struct PathFailure {
     /// Why not.
     pub reason: NoRoute,
-    #[reflect(ignore)]
-    pub(crate) barrier: Barrier,
 }
 
 impl Default for PathFailure {
     fn default() -> Self {
-        Self { reason: NoRoute::Unreachable, barrier: Barrier::default() }
+        Self { reason: NoRoute::Unreachable }
     }
 }
 
@@ -174,16 +171,23 @@ fn serve(world: &mut World) -> Result {
 
 fn search(
     mut queue: ResMut<PathRequests>,
-    (grid, components): (Res<NavGrid>, Res<ChunkComponents>),
+    (grid, mut components): (Res<NavGrid>, ResMut<ChunkComponents>),
     (settings, influence): (Res<StampedeSettings>, Res<InfluenceMaps>),
     requests: Query<&PathRequest, Allow<Disabled>>,
     positions: WorldPositions,
 ) -> (Vec<Delivery>, Revision) {
-    let (mut queries, mut answers) = (Vec::new(), Vec::new());
-    for ticket in std::mem::take(&mut queue.fresh) {
-        let Some(request) = requests.get(ticket.asker.entity).ok().filter(|_| queue.counts(ticket)) else { continue };
+    let (mut answers, mut budget) = (Vec::new(), Budget::new(settings.upkeep_budget()));
+    while let Some(ticket) = queue.fresh.pop_front_if(|_| !budget.is_exhausted()) {
+        let Some(request) = requests.get(ticket.asker.entity).ok().filter(|_| queue.tickets.counts(ticket)) else {
+            continue;
+        };
+        budget.spend(Question::work(request.to.places.len()));
         match request.query(&grid, &influence, &positions) {
-            Some(query) => queries.push((ticket, query, request.priority)),
+            Some(query) => {
+                let question =
+                    Question { query, priority: request.priority, purpose: Purpose::Request, is_popular: false };
+                queue.asked.push((ticket, question));
+            }
             None => answers.push(Delivery {
                 ticket,
                 query: default(),
@@ -193,16 +197,14 @@ fn search(
             }),
         }
     }
-    queries.append(&mut queue.from_agents);
-    queue.enqueue(queries);
-    answers.append(&mut queue.run(&grid, &components, &settings));
+    answers.append(&mut queue.run(&grid, &mut components, &settings));
     queue.for_agents.extend(answers.extract_if(.., |answer| answer.ticket.asker.is_agent));
     (answers, grid.revision())
 }
 
-fn deliver(world: &mut World, Delivery { ticket, query, result, barrier, .. }: Delivery, revision: Revision) {
+fn deliver(world: &mut World, Delivery { ticket, query, result, .. }: Delivery, revision: Revision) {
     // The observers of an earlier answer may have cancelled this request, or edited the grid.
-    if !world.get_resource::<PathRequests>().is_some_and(|queue| queue.counts(ticket)) {
+    if !world.get_resource::<PathRequests>().is_some_and(|queue| queue.tickets.counts(ticket)) {
         return;
     }
     let holds =
@@ -216,11 +218,11 @@ fn deliver(world: &mut World, Delivery { ticket, query, result, barrier, .. }: D
     }
     match result {
         Ok(route) => {
-            asker.insert(Path { barrier, ..Path::new(route, &mapping, query.mover) });
+            asker.insert(Path::new(route, &mapping, query.mover));
             notify(world, PathFound { entity });
         }
         Err(reason) => {
-            asker.insert(PathFailure { reason, barrier });
+            asker.insert(PathFailure { reason });
             notify(world, PathFailed { entity, reason });
         }
     }

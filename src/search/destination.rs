@@ -49,28 +49,39 @@ impl Destination {
 
     /// Its tiles at this moment. `None` if all its places are entities that are gone.
     pub(crate) fn goal(&self, grid: &NavGrid, positions: &WorldPositions, mover: Mover) -> Option<Goal> {
-        let tile = |position| grid.mapping.tile_for(mover, position);
-        let mut goals = self
-            .places
-            .iter()
-            .filter_map(|place| match *place {
-                Place::Point(point) => Some(Goal::tile(tile(point))),
-                Place::Area(area) => Some(Goal::nearest(grid.mapping.tiles_within(mover, area))),
-                Place::Nowhere => None,
-                Place::Entity(entity) => match grid.footprint(entity) {
-                    Some(footprint) => Some(Goal::beside(footprint)),
-                    None => positions.position(&grid.mapping, entity).map(|position| Goal::tile(tile(position))),
-                },
-            })
-            .peekable();
-        (goals.peek().is_some() || self.places.is_empty())
-            .then(|| Goal::nearest(goals).within(self.radius / grid.mapping.tile_size()))
+        goal_of((&self.places, self.radius), grid, positions, mover)
     }
 
     /// Whether it can move by itself.
     pub(crate) fn has_entity(&self) -> bool {
         self.places.iter().any(|place| matches!(place, Place::Entity(_)))
     }
+}
+
+/// See [`Destination::goal`].
+pub(crate) fn goal_of(
+    (places, radius): (&[Place], f32),
+    grid: &NavGrid,
+    positions: &WorldPositions,
+    mover: Mover,
+) -> Option<Goal> {
+    let tile = |position| grid.mapping.tile_for(mover, position);
+    let goal = |place: &Place| match *place {
+        Place::Point(point) => Some(Goal::tile(tile(point))),
+        Place::Area(area) => Some(Goal::nearest(grid.mapping.tiles_within(mover, area))),
+        Place::Nowhere => None,
+        Place::Entity(entity) => match grid.footprint(entity) {
+            Some(footprint) => Some(Goal::beside(footprint)),
+            None => positions.position(&grid.mapping, entity).map(|position| Goal::tile(tile(position))),
+        },
+    };
+    let goal = if let [place] = places {
+        goal(place)?
+    } else {
+        let mut goals = places.iter().filter_map(goal).peekable();
+        (goals.peek().is_some() || places.is_empty()).then(|| Goal::nearest(goals))?
+    };
+    Some(goal.within(radius / grid.mapping.tile_size()))
 }
 
 impl From<Vec2> for Place {

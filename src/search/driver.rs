@@ -3,8 +3,7 @@
 use bevy::math::prelude::*;
 
 use super::{
-    NoRoute, Route, RouteQuery,
-    ends::Barrier,
+    Barrier, NoRoute, Route, RouteQuery,
     run::{Phase, Run},
 };
 use crate::{
@@ -35,12 +34,23 @@ pub struct Search {
     pub(super) query: RouteQuery,
     overridden: OverriddenBoards,
     pub(super) run: Run,
+    /// The most [memory](Self::memory) that any query has needed, which is about what it holds.
+    peak: usize,
 }
 
 impl Search {
-    /// The most tiles that one search keeps track of, in about a gigabyte. Past it, it
-    /// [gives up](NoRoute::GaveUp). Single steps need one for each tile, and the default methods far fewer.
+    /// The most tiles in a [range](Self::range). A search for a route may sweep four times as many, in 256 MiB, and
+    /// then [gives up](NoRoute::GaveUp). The default method needs far fewer.
     pub const MAX_TILES: usize = 1 << 24;
+    /// It gives its memory back when it takes up a query after one that needed more than this.
+    const MOST_KEPT: usize = 8 << 20;
+
+    /// One for ticks, whose budget also pays for the hierarchy's caches.
+    pub(crate) fn paying() -> Box<Self> {
+        let mut search = Box::<Self>::default();
+        search.run.portals.pays = true;
+        search
+    }
 
     /// Answers a query at once.
     ///
@@ -68,19 +78,38 @@ impl Search {
         starts.into_iter().map(find).collect()
     }
 
-    /// Drops what it was doing.
+    /// Drops what it was doing, and lets go of its query.
     pub(crate) fn cancel(&mut self) {
+        self.peak = self.held();
+        if self.peak > Self::MOST_KEPT {
+            let pays = self.run.portals.pays;
+            *self = Self::default();
+            self.run.portals.pays = pays;
+        }
         self.run.cancel();
+        (self.query, self.run.mender) = (RouteQuery::default(), None);
+    }
+
+    /// About how many bytes its query needs. That does not depend on earlier ones, so results may depend on it.
+    pub(crate) fn memory(&self) -> usize {
+        size_of::<Self>() + self.run.memory() + self.overridden.memory()
+    }
+
+    /// About how many bytes it holds.
+    pub(crate) fn held(&self) -> usize {
+        self.peak.max(self.memory())
     }
 
     /// Drops what it was doing, and takes up a query.
     pub fn start(&mut self, query: RouteQuery) {
         self.cancel();
-        self.start_next(query);
+        self.run.reset(false);
+        self.query = query;
     }
 
     /// Like [`start`](Self::start), but keeps the abstract search if the last query had the same goal.
     pub(crate) fn start_next(&mut self, query: RouteQuery) {
+        self.peak = self.held();
         self.run.reset(query.differs_only_in_start(&self.query));
         self.query = query;
     }
@@ -90,6 +119,9 @@ impl Search {
     /// The grid may be edited between calls. A route is open when it is returned, and a goal that
     /// is called unreachable is so at that moment; but only an undisturbed search is as short as
     /// its method promises.
+    ///
+    /// The budget also pays for building and repairing the components, but not for the hierarchy's first look at a
+    /// chunk: see [`ChunkComponents::prepare`].
     pub fn advance(
         &mut self,
         grid: &NavGrid,

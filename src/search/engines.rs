@@ -5,21 +5,25 @@ use bevy::math::prelude::*;
 use super::{
     Heuristic, Method, RouteQuery, Search,
     route::{Leg, Stop},
-    run::{Answer, Engine, Phase, Run, Setting},
-    strategy::{Attempt, Limit, Refinement, Strategy, is_better_swept},
+    run::{Answer, Engine, Phase, Reuse, Run, Setting},
+    strategy::{Attempt, Limit, Refinement, Strategy, is_better_swept, settles_at_cap},
     tiles::{Progress, TileWorld},
 };
 use crate::{
     budget::Budget,
-    grid::{Ground, coords::CHUNK_TILES, tiles_of},
+    grid::{
+        Ground, chunk_of,
+        coords::{CHUNK_TILES, single},
+        tiles_of,
+    },
     hierarchy::Waypoint,
 };
 
 /// Sweeps leave room for a route that costs this many times what is expected, and so many times
 /// more whenever that has proved too little. More room makes distances coarser.
 const HEADROOM: f32 = 16.0;
-/// Sweeps keep a tile in so small a part of what A* needs.
-const SWEPT_TILES_A_NODE: usize = 16;
+/// Sweeps give up at so many pages, which are 256 MiB.
+const MOST_PAGES: usize = 4 * Search::MAX_TILES / CHUNK_TILES;
 /// A tile search that ends up at this many times the cost of its abstract route has strayed. Sweeps
 /// then take over from jumps. Steps have only an exact search to fall back on, and so get more slack.
 const JUMPS_STRAYED: f32 = 1.02;
@@ -34,7 +38,9 @@ impl Run {
 
     /// Starts the attempt's first engine.
     pub fn launch(&mut self, Setting { query, ground, graph }: Setting, budget: &mut Budget) {
-        let near_goal = self.goals.chunks().next().map_or(query.start, |(chunk, _)| tiles_of(chunk).center());
+        let closest = self.marks.goal.as_ref().and_then(|goal| goal.closest(query.mover, single(query.start)));
+        let bounds = closest.map_or(single(query.start), |(_, area)| area.bounds(query.mover));
+        let near_goal = tiles_of(chunk_of(query.start.clamp(bounds.min, bounds.max))).center();
         match self.attempt.strategy(query, &ground, near_goal, self.lower_bound()) {
             Strategy::Tiles(method, limit) => {
                 self.set_limit(limit, budget);
@@ -45,9 +51,9 @@ impl Run {
                 self.launch_exact_sweeps(&ground);
             }
             Strategy::Portals { groups_from } => {
-                let (world, keep) = ((&ground, &graph.clusters), self.portals_seen == Some(self.seen));
-                self.portals.begin(world, &self.footholds, &self.goals, (keep, groups_from), budget);
-                self.portals_seen = Some(self.seen);
+                let (world, keep) = ((&ground, &graph.clusters), self.reuse == Reuse::Whole);
+                self.portals.begin(world, &self.footholds, &self.marks.tiles, (keep, groups_from), budget);
+                self.reuse = Reuse::Whole;
                 self.attempt = Attempt::Guided;
                 self.phase = Phase::Searching(Engine::Portals);
                 // Something to settle for, should the cap on work come first.
@@ -57,12 +63,12 @@ impl Run {
     }
 
     fn set_limit(&mut self, limit: Option<Limit>, budget: &Budget) {
-        self.limit = limit.map(|limit| limit.after(self.work + budget.spent()));
+        self.limit = limit.map(|limit| limit.after(self.work + budget.effort()));
     }
 
     #[inline]
     fn is_overdue(&self, level: f32, budget: &Budget) -> bool {
-        self.limit.is_some_and(|limit| limit.is_passed(self.work + budget.spent(), level, &self.tiles))
+        self.limit.is_some_and(|limit| limit.is_passed(self.work + budget.effort(), level, &self.tiles))
     }
 
     fn launch_tiles(&mut self, query: &RouteQuery, ground: &Ground, method: Method) {
@@ -85,7 +91,7 @@ impl Run {
 
     fn launch_sweeps(&mut self, ground: &Ground, expected_cost: f32) {
         self.tiles.clear();
-        self.sweeps.begin(ground, &self.footholds, &self.goals, expected_cost * HEADROOM);
+        self.sweeps.begin(ground, &self.footholds, &self.marks.tiles, expected_cost * HEADROOM);
         self.phase = Phase::Searching(Engine::Sweeps);
     }
 
@@ -105,7 +111,7 @@ impl Run {
     ) -> Option<Answer> {
         // Portals overestimate, but far past a cap it is quicker to have the exact search rule the route out.
         let limit = query.options.max_cost.map_or(f32::INFINITY, |cap| 2.0 * cap.max(0.0));
-        if !self.portals.resume((&ground, &graph.clusters), &self.goals, limit, budget) {
+        if !self.portals.resume((&ground, &graph.clusters), &self.marks.tiles, limit, budget) {
             return None;
         }
         let route = &mut self.abstract_route;
@@ -114,7 +120,8 @@ impl Run {
         }
         let last = route[route.len() - 1].tile;
         let chunks = self.portals.end_chunks(last);
-        let goals = chunks.flat_map(|chunk| self.goals.in_chunk(chunk).tiles().map(move |at| tiles_of(chunk).min + at));
+        let goals =
+            chunks.flat_map(|chunk| self.marks.tiles.in_chunk(chunk).tiles().map(move |at| tiles_of(chunk).min + at));
         let nearest = goals.min_by_key(|tile| tile.as_i64vec2().distance_squared(last.into()));
         route.extend(nearest.map(|tile| Waypoint { tile, rest: 0.0 }));
         budget.spend(route.len() as u64);
@@ -135,7 +142,7 @@ impl Run {
         setting @ Setting { query, ground, .. }: Setting,
         budget: &mut Budget,
     ) -> Option<Answer> {
-        let world = TileWorld { ground, goals: &self.goals, edited: self.edited };
+        let world = TileWorld { ground, goals: &self.marks.tiles, edited: self.edited };
         let sweeps_stand_by = self.attempt == Attempt::Guided && self.limit.is_some();
         while !budget.is_exhausted() {
             match self.tiles.step(&world, budget) {
@@ -146,8 +153,10 @@ impl Run {
                     self.launch_corridor_sweeps(&ground);
                     break;
                 }
-                Progress::Going if self.tiles.is_full() => return Some(self.give_up(query, ground, budget)),
-                Progress::Going if is_better_swept(query, &self.tiles) => {
+                Progress::Going if self.tiles.is_full() && settles_at_cap(query) => {
+                    return self.give_up(query, ground, budget);
+                }
+                Progress::Going if self.tiles.is_full() || is_better_swept(query, &self.tiles) => {
                     self.launch_exact_sweeps(&ground);
                     break;
                 }
@@ -164,7 +173,7 @@ impl Run {
                     return self.deliver(query, ground, budget);
                 }
                 Progress::Exhausted if self.tiles.capped && self.tiles.method.is_optimal() => {
-                    return Some(self.give_up(query, ground, budget));
+                    return self.give_up(query, ground, budget);
                 }
                 Progress::Exhausted => return self.ran_dry(setting, budget),
             }
@@ -177,11 +186,15 @@ impl Run {
         setting @ Setting { query, ground, .. }: Setting,
         budget: &mut Budget,
     ) -> Option<Answer> {
+        let cap = query.options.max_cost.filter(|_| self.sweeps.corridor.is_empty());
+        let is_past_cap = |level: f32| cap.is_some_and(|cap| level > cap);
         while !budget.is_exhausted() {
-            let is_full = self.sweeps.wavefront.allocated * CHUNK_TILES > Search::MAX_TILES * SWEPT_TILES_A_NODE;
+            let is_full = self.sweeps.wavefront.allocated > MOST_PAGES;
             match self.sweeps.step(&ground, &self.footholds, budget) {
                 Progress::Going if self.is_overdue(self.sweeps.level, budget) => return self.try_next(setting, budget),
-                Progress::Going if is_full => return Some(self.give_up(query, ground, budget)),
+                Progress::Going if is_full || is_past_cap(self.sweeps.level) => {
+                    return self.give_up(query, ground, budget);
+                }
                 Progress::Going => {}
                 Progress::Found(foothold) => return self.descend(setting, self.footholds[foothold as usize], budget),
                 Progress::Exhausted => {
@@ -208,7 +221,8 @@ impl Run {
         }
         let cost = || self.stops.iter().map(|stop| stop.cost).sum::<f64>();
         if query.options.max_cost.is_some_and(|cap| cost() > cap.max(0.0).into()) {
-            return self.try_next(setting, budget);
+            let is_optimal = self.sweeps.corridor.is_empty();
+            return if is_optimal { self.give_up(query, ground, budget) } else { self.try_next(setting, budget) };
         }
         self.deliver(query, ground, budget)
     }

@@ -1,18 +1,16 @@
 //! Turns the stops that a search has found into a route that is open now.
 
 use super::{
-    Goal, NoRoute, Route, RouteQuery, SearchOptions,
-    ends::Barrier,
+    Barrier, Goal, NoRoute, Route, RouteQuery, SearchOptions,
     route::Leg,
     run::{Answer, Phase, Run},
-    smooth::smooth,
 };
 use crate::{
     budget::Budget,
     components::ChunkComponents,
     grid::{
         Ground, NavGrid,
-        coords::{chunk_of, grown, points, row_major, single},
+        coords::{grown, single},
     },
 };
 
@@ -21,28 +19,33 @@ const RESTARTS: u32 = 2;
 
 impl Run {
     /// At a cap: fails, or settles for the node nearest to the goal.
-    pub fn give_up(&mut self, query: &RouteQuery, ground: Ground, budget: &mut Budget) -> Answer {
+    pub fn give_up(&mut self, query: &RouteQuery, ground: Ground, budget: &mut Budget) -> Option<Answer> {
         let nodes = &self.tiles.nodes;
-        let mut near: Vec<_> = nodes.iter().map(|(tile, _)| chunk_of(tile)).chain([chunk_of(query.start)]).collect();
-        near.sort_unstable_by_key(row_major);
-        near.dedup();
-        self.barrier = Barrier::around(near.into_iter().flat_map(|chunk| points(grown(single(chunk), 1, 1))));
-
-        let merit = |number: &u32| (query.goal.distance(query.mover, nodes.key(*number)), nodes[*number].cost);
-        let candidates = (0..nodes.len() as u32).filter(|_| query.options.partial);
-        let nearest = candidates.min_by(|a, b| merit(a).partial_cmp(&merit(b)).unwrap_or(std::cmp::Ordering::Equal));
-        self.tiles.stops(ground, query.start, nearest.ok_or(NoRoute::GaveUp)?, &mut self.stops);
+        self.barrier = Barrier::around(nodes.iter().map(|(tile, _)| tile).chain([query.start]).map(single));
+        let merit =
+            |number| (query.goal.distance(query.mover, nodes.key(number)).to_bits(), nodes[number].cost.to_bits());
+        let Some(nearest) = (0..nodes.len() as u32).take_while(|_| query.options.partial).min_by_key(|it| merit(*it))
+        else {
+            return Some(Err(NoRoute::GaveUp));
+        };
+        budget.spend(nodes.len() as u64);
+        self.tiles.stops(ground, query.start, nearest, &mut self.stops);
         self.edited = true;
         let whole = self.first_break(ground, budget).unwrap_or(self.stops.len());
         self.stops.truncate(whole);
-        Ok(self.finish(query, ground, budget))
+        self.finish(query, ground, budget)
     }
 
     /// Hands the stops over if edits have left them whole.
     pub fn deliver(&mut self, query: &RouteQuery, ground: Ground, budget: &mut Budget) -> Option<Answer> {
         let Some(broken) = self.first_break(ground, budget) else {
-            return Some(Ok(self.finish(query, ground, budget)));
+            return self.finish(query, ground, budget);
         };
+        self.start_mending(query, ground, broken);
+        None
+    }
+
+    fn start_mending(&mut self, query: &RouteQuery, ground: Ground, broken: usize) {
         let rejoin = (broken..self.stops.len()).find(|&stop| ground.is_open(self.stops[stop].tile));
         self.restarts += 1;
         self.phase = Phase::Ready;
@@ -52,7 +55,6 @@ impl Run {
             self.mender.get_or_insert_default().start(RouteQuery { start, goal, options, ..query.clone() });
             self.phase = Phase::Mending(broken - 1, rejoin);
         }
-        None
     }
 
     pub fn mend(
@@ -84,18 +86,35 @@ impl Run {
         })
     }
 
-    fn finish(&mut self, query: &RouteQuery, ground: Ground, budget: &mut Budget) -> Route {
-        budget.spend(self.stops.len() as u64);
-        if query.options.any_angle {
-            smooth(ground, &mut self.stops, budget);
+    fn finish(&mut self, query: &RouteQuery, ground: Ground, budget: &mut Budget) -> Option<Answer> {
+        if !query.is_smoothed(&ground) {
+            return Some(Ok(self.route(query, ground, budget)));
         }
-        let partial = self
-            .stops
-            .last()
-            .is_none_or(|end| !query.goal.contains(query.mover, end.tile) || !ground.is_open(end.tile));
-        if !partial {
+        self.smoother.begin();
+        (self.phase, self.edited) = (Phase::Smoothing, false);
+        None
+    }
+
+    pub fn smooth(&mut self, query: &RouteQuery, ground: Ground, budget: &mut Budget) -> Option<Answer> {
+        if !self.smoother.advance(&ground, &mut self.stops, budget) {
+            return None;
+        }
+        let Some(broken) = self.first_break(ground, budget) else { return Some(Ok(self.route(query, ground, budget))) };
+        self.start_mending(query, ground, broken);
+        None
+    }
+
+    fn route(&mut self, query: &RouteQuery, ground: Ground, budget: &mut Budget) -> Route {
+        budget.spend(self.stops.len() as u64);
+        let end = self.stops.last().map_or(query.start, |end| end.tile);
+        let partial = !query.goal.contains(query.mover, end) || !ground.is_open(end);
+        if partial {
+            // New ground that is nearer to the goal than its end may help too.
+            let short = (query.goal.distance(query.mover, end) as i32).saturating_add(1);
+            self.barrier.areas.extend(query.goal.bounds(query.mover).map(|bounds| grown(bounds, short, short)));
+        } else {
             self.barrier = Barrier::default();
         }
-        Route::new(ground, &self.stops, partial)
+        Route::new(ground, &self.stops, partial, budget)
     }
 }

@@ -1,17 +1,26 @@
 //! The tiles on which a route may end.
 
+use std::{
+    hash::{Hash, Hasher},
+    sync::{Arc, OnceLock},
+};
+
 use bevy::math::prelude::*;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::{
     grid::{
-        Bits, Ground, Slot, TileSet,
-        coords::{bounded, chunks_over, count, gap, grown, overlap, points, single},
-        tiles_of,
+        Bits, BoxTree, Ground,
+        coords::{LAST, bounded, count, gap, grown, overlap, single},
+        run, tiles_of,
     },
+    hash::hash64,
     lower_bound::Zone,
     rules::Mover,
 };
+
+/// More areas than this are looked up in a tree.
+const FEW: usize = 8;
 
 /// Where a route may end, in tiles. Of several tiles, the cheapest to reach counts.
 ///
@@ -23,17 +32,36 @@ use crate::{
 /// let at_the_door = Goal::beside(IRect::new(10, 10, 13, 12));
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Goal {
-    places: SmallVec<[GoalArea; 1]>,
+pub struct Goal(Areas);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+enum Areas {
+    #[default]
+    None,
+    One(GoalArea),
+    Many(Arc<AreaSet>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct GoalArea {
-    area: IRect,
-    /// The square of the radius, rounded down; all distances between tiles have whole squares.
-    radius_squared: i64,
-    /// Whether the mover's edge counts, and not its own tile.
-    beside: bool,
+/// Clones of a goal share it, so it is indexed once for all who seek it.
+#[derive(Debug)]
+struct AreaSet {
+    areas: Box<[GoalArea]>,
+    hash: u64,
+    tree: OnceLock<BoxTree>,
+}
+
+impl PartialEq for AreaSet {
+    fn eq(&self, other: &Self) -> bool {
+        self.hash == other.hash && self.areas == other.areas
+    }
+}
+
+impl Eq for AreaSet {}
+
+impl Hash for AreaSet {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.hash.hash(state);
+    }
 }
 
 impl Goal {
@@ -44,41 +72,122 @@ impl Goal {
 
     /// Any tile of a rectangle.
     pub fn area(area: IRect) -> Self {
-        let place = GoalArea { area: bounded(area), radius_squared: 0, beside: false };
-        if count(area) == 0 { Self::default() } else { Self { places: smallvec![place] } }
+        Self::of((count(area) > 0).then(|| GoalArea { area: bounded(area), radius_squared: 0, beside: false }))
     }
 
     /// Any tile on which the mover touches a rectangle, such as an obstacle's
     /// [footprint](crate::NavGrid::footprint).
     pub fn beside(area: IRect) -> Self {
-        let mut goal = Self::area(area);
-        goal.places.iter_mut().for_each(|place| place.beside = true);
-        goal
+        Self::of(Self::area(area).areas().iter().map(|area| GoalArea { beside: true, ..*area }))
     }
 
     /// Whichever of several goals is the cheapest to reach.
     pub fn nearest(goals: impl IntoIterator<Item = impl Into<Self>>) -> Self {
-        Self { places: goals.into_iter().flat_map(|goal| goal.into().places).collect() }
+        let goals = goals.into_iter().map(Into::into);
+        Self::of(goals.flat_map(|goal: Self| (0..goal.areas().len()).map(move |number| goal.areas()[number])))
     }
 
     /// Also any tile within so many tiles of it in a straight line, whatever lies between.
-    pub fn within(mut self, radius: f32) -> Self {
-        let radius_squared = f64::from(radius.clamp(0.0, 1e7)).powi(2) * (1.0 + 1e-6);
-        self.places.iter_mut().for_each(|place| place.radius_squared = radius_squared as i64);
-        self
+    pub fn within(self, radius: f32) -> Self {
+        let radius_squared = (f64::from(radius.clamp(0.0, 1e7)).powi(2) * (1.0 + 1e-6)) as i64;
+        if self.areas().iter().all(|area| area.radius_squared == radius_squared) {
+            return self;
+        }
+        Self::of(self.areas().iter().map(|area| GoalArea { radius_squared, ..*area }))
     }
 
-    pub(crate) fn zones(&self, mover: Mover) -> impl Iterator<Item = Zone> {
-        self.places
-            .iter()
-            .map(move |place| Zone { core: place.core(mover), radius: (place.radius_squared as f32).sqrt() })
+    fn of(areas: impl IntoIterator<Item = GoalArea>) -> Self {
+        let areas: SmallVec<[_; 1]> = areas.into_iter().collect();
+        Self(match areas[..] {
+            [] => Areas::None,
+            [one] => Areas::One(one),
+            _ => {
+                Areas::Many(Arc::new(AreaSet { hash: hash64(&areas), areas: areas[..].into(), tree: OnceLock::new() }))
+            }
+        })
+    }
+
+    pub(crate) fn areas(&self) -> &[GoalArea] {
+        match &self.0 {
+            Areas::None => &[],
+            Areas::One(area) => std::slice::from_ref(area),
+            Areas::Many(set) => &set.areas,
+        }
+    }
+
+    /// Over the areas with their radii. What a mover's width adds to them is at most [`slack`].
+    fn tree(&self) -> Option<&BoxTree> {
+        let Areas::Many(set) = &self.0 else { return None };
+        let boxes = || set.areas.iter().map(|it| grown(it.area, it.radius() + 1, it.radius() + 1)).collect();
+        (set.areas.len() > FEW).then(|| set.tree.get_or_init(boxes))
+    }
+
+    /// The area nearest to a place, and the straight-line distance to it in tiles.
+    pub(crate) fn closest(&self, mover: Mover, place: IRect) -> Option<(f64, &GoalArea)> {
+        let (areas, place) = (self.areas(), bounded(place));
+        let distance = |number: usize| areas[number].distance(mover, place);
+        let (distance, number) = match self.tree() {
+            Some(tree) => tree.least(place, 1.5 * f64::from(slack(mover)), distance),
+            None => (0..areas.len()).map(|number| (distance(number), number)).min_by(|a, b| a.0.total_cmp(&b.0)),
+        }?;
+        Some((distance, &areas[number]))
+    }
+
+    /// The straight-line distance from a tile to the goal, in tiles.
+    pub(crate) fn distance(&self, mover: Mover, tile: IVec2) -> f32 {
+        self.closest(mover, single(tile)).map_or(f32::INFINITY, |(distance, _)| distance as f32)
+    }
+
+    /// Shows `test` each area that has a tile in a place, until it accepts one.
+    pub(crate) fn any_in(&self, mover: Mover, place: IRect, mut test: impl FnMut(&GoalArea) -> bool) -> bool {
+        let (areas, place) = (self.areas(), bounded(place));
+        let mut test = |number: usize| areas[number].touches(mover, place) && test(&areas[number]);
+        match self.tree() {
+            Some(tree) => tree.any(grown(place, slack(mover), slack(mover)), test),
+            None => (0..areas.len()).any(&mut test),
+        }
     }
 
     pub(crate) fn contains(&self, mover: Mover, tile: IVec2) -> bool {
-        let tile = bounded(single(tile));
-        self.places
-            .iter()
-            .any(|place| gap(place.core(mover), tile).as_i64vec2().length_squared() <= place.radius_squared)
+        self.any_in(mover, single(tile), |_| true)
+    }
+
+    /// Its tiles in one chunk, open or not.
+    pub(crate) fn tiles_in(&self, mover: Mover, chunk: IVec2) -> Bits {
+        let mut tiles = Bits::EMPTY;
+        self.any_in(mover, tiles_of(chunk), |area| {
+            tiles |= area.tiles_in(mover, chunk);
+            false
+        });
+        tiles
+    }
+
+    /// A few zones that cover it, closely so near a tile.
+    pub(crate) fn zones(&self, mover: Mover, near: IVec2) -> SmallVec<[Zone; 1]> {
+        let Some(tree) = self.tree() else { return self.areas().iter().map(|area| area.zone(mover)).collect() };
+        let mut nearest = tree.nearest(single(near));
+        let close: SmallVec<[_; FEW]> =
+            nearest.by_ref().take(FEW).map(|(_, it)| self.areas()[it].zone(mover)).collect();
+        let rest = nearest.rest().map(|area| Zone { core: grown(area, slack(mover), slack(mover)), radius: 0.0 });
+        close.into_iter().chain(rest).collect()
+    }
+
+    pub(crate) fn bounds(&self, mover: Mover) -> Option<IRect> {
+        match self.tree() {
+            Some(tree) => tree.bounds().map(|bounds| grown(bounds, slack(mover), slack(mover))),
+            None => self.areas().iter().map(|area| area.bounds(mover)).reduce(|a, b| a.union(b)),
+        }
+    }
+
+    /// Only its area that is nearest to a tile.
+    pub(crate) fn narrowed(&self, mover: Mover, tile: IVec2) -> Self {
+        Self::of(self.closest(mover, single(tile)).map(|(_, area)| *area))
+    }
+
+    /// Whether it is what is left of an earlier one that has lost some of its areas.
+    pub(crate) fn remains_of(&self, earlier: &Self) -> bool {
+        let mut earlier = earlier.areas().iter();
+        !self.areas().is_empty() && self.areas().iter().all(|area| earlier.any(|other| other == area))
     }
 
     /// How far the goal has moved since it was `earlier`, in tiles. Infinite if it is another goal.
@@ -91,62 +200,82 @@ impl Goal {
                 f32::INFINITY
             }
         };
-        let same_count = self.places.len() == earlier.places.len();
-        self.places.iter().zip(&earlier.places).map(moved).fold(if same_count { 0.0 } else { f32::INFINITY }, f32::max)
-    }
-
-    /// The chunks under the goal, or under its middle if it is vast.
-    pub(crate) fn chunks(&self, mover: Mover) -> Vec<IVec2> {
-        let under = |zone: Zone| {
-            let whole = grown(zone.core, zone.radius as i32, zone.radius as i32);
-            overlap(whole, grown(single(whole.center()), 1024, 1024)).map(chunks_over)
-        };
-        self.zones(mover).filter_map(under).flat_map(points).collect()
-    }
-
-    /// The straight-line distance from a tile to the goal, in tiles.
-    pub(crate) fn distance(&self, mover: Mover, tile: IVec2) -> f32 {
-        let distance = |zone: Zone| (gap(zone.core, bounded(single(tile))).as_vec2().length() - zone.radius).max(0.0);
-        self.zones(mover).map(distance).fold(f32::INFINITY, f32::min)
+        let (now, then) = (self.areas(), earlier.areas());
+        now.iter().zip(then).map(moved).fold(if now.len() == then.len() { 0.0 } else { f32::INFINITY }, f32::max)
     }
 
     /// Whether any chunk under it is loaded.
     pub(crate) fn is_loaded(&self, ground: Ground) -> bool {
-        let mut loaded = false;
-        self.for_each_chunk(ground, |_, slot, _| loaded |= ground.is_loaded(slot));
-        loaded
-    }
-
-    /// Lists its open tiles.
-    pub(crate) fn open_tiles(&self, ground: Ground, tiles: &mut TileSet) {
-        tiles.clear();
-        self.for_each_chunk(ground, |chunk, slot, inside| tiles.add(chunk, inside & ground.board(slot).open()));
-    }
-
-    /// Calls `visit` with its tiles in each chunk of each of its places.
-    fn for_each_chunk(&self, ground: Ground, mut visit: impl FnMut(IVec2, Slot, Bits)) {
-        for place in &self.places {
-            let (core, radius) = (place.core(ground.mover()), place.radius_squared.isqrt() as i32);
-            let within = |area: IRect| gap(core, area).as_i64vec2().length_squared() <= place.radius_squared;
-            let bounds = grown(core, radius, radius);
-            for (chunk, slot) in ground.chunks_under(bounds) {
-                let Some(part) = overlap(bounds, tiles_of(chunk)).filter(|part| within(*part)) else { continue };
-                let corners = [part.min, part.max, ivec2(part.min.x, part.max.y), ivec2(part.max.x, part.min.y)];
-                let inside = if corners.into_iter().all(|corner| within(single(corner))) {
-                    Bits::rect(part)
-                } else {
-                    points(part).filter(|tile| within(single(*tile))).collect()
-                };
-                visit(chunk, slot, inside);
-            }
-        }
+        self.areas().iter().flat_map(|area| area.chunks(&ground)).any(|chunk| ground.is_loaded(ground.slot(chunk)))
     }
 }
 
+/// How much further than a tile from an area a mover can stand beside it.
+fn slack(mover: Mover) -> i32 {
+    mover.extent().1
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct GoalArea {
+    area: IRect,
+    /// The square of the radius, rounded down; all distances between tiles have whole squares.
+    radius_squared: i64,
+    /// Whether the mover's edge counts, and not its own tile.
+    beside: bool,
+}
+
 impl GoalArea {
-    fn core(&self, mover: Mover) -> IRect {
+    pub fn core(&self, mover: Mover) -> IRect {
         let (below, above) = mover.extent();
         if self.beside { grown(self.area, above + 1, below + 1) } else { self.area }
+    }
+
+    fn radius(&self) -> i32 {
+        self.radius_squared.isqrt() as i32
+    }
+
+    pub fn zone(&self, mover: Mover) -> Zone {
+        Zone { core: self.core(mover), radius: (self.radius_squared as f32).sqrt() }
+    }
+
+    pub fn bounds(&self, mover: Mover) -> IRect {
+        grown(self.core(mover), self.radius(), self.radius())
+    }
+
+    fn squared_gap(&self, mover: Mover, place: IRect) -> i64 {
+        gap(self.core(mover), place).as_i64vec2().length_squared()
+    }
+
+    fn distance(&self, mover: Mover, place: IRect) -> f64 {
+        ((self.squared_gap(mover, place) as f64).sqrt() - (self.radius_squared as f64).sqrt()).max(0.0)
+    }
+
+    fn touches(&self, mover: Mover, place: IRect) -> bool {
+        self.squared_gap(mover, place) <= self.radius_squared
+    }
+
+    pub fn covers(&self, mover: Mover, IRect { min, max }: IRect) -> bool {
+        [min, max, ivec2(min.x, max.y), ivec2(max.x, min.y)]
+            .into_iter()
+            .all(|corner| self.touches(mover, single(corner)))
+    }
+
+    /// The chunks of the grid that hold any of it, row by row.
+    pub fn chunks(&self, ground: &Ground) -> impl DoubleEndedIterator<Item = IVec2> + use<'_> {
+        let (mover, under) = (ground.mover(), ground.chunks_under(self.bounds(ground.mover())));
+        under.into_iter().map(|(chunk, _)| chunk).filter(move |chunk| self.touches(mover, tiles_of(*chunk)))
+    }
+
+    pub fn tiles_in(&self, mover: Mover, chunk: IVec2) -> Bits {
+        let (core, origin, mut tiles) = (self.core(mover), tiles_of(chunk).min, Bits::EMPTY);
+        let Some(part) = overlap(self.bounds(mover), tiles_of(chunk)) else { return tiles };
+        for y in part.min.y..=part.max.y {
+            let rise = i64::from((core.min.y - y).max(y - core.max.y).max(0));
+            let reach = (self.radius_squared - rise * rise).isqrt() as i32;
+            let (first, last) = ((core.min.x - reach - origin.x).max(0), (core.max.x + reach - origin.x).min(LAST));
+            tiles.0[(y - origin.y) as usize] = if first <= last { run(first, last) as u32 } else { 0 };
+        }
+        tiles
     }
 }
 

@@ -1,14 +1,16 @@
 //! Routes: what is asked, the search that can be paused and resumed, and what it answers.
 
+mod barrier;
 mod corridor;
 mod destination;
 mod driver;
-mod ends;
 mod engines;
+mod fallback;
 mod finish;
 mod goal;
 mod heuristic;
 mod jumps;
+mod marks;
 mod navigator;
 mod query;
 mod range;
@@ -19,9 +21,10 @@ mod strategy;
 mod sweeps;
 mod tiles;
 mod trace;
+mod trails;
 mod unreachable;
 
-pub(crate) use self::ends::Barrier;
+pub(crate) use self::{barrier::Barrier, destination::goal_of, trails::Trails};
 pub use self::{
     destination::{Destination, Place},
     driver::Search,

@@ -10,7 +10,7 @@ use super::Goal;
 use crate::{
     grid::{Ground, NavGrid, OverriddenBoards, Overrides, coords::bounded},
     influence::Danger,
-    rules::Mover,
+    rules::{Mover, Moves},
 };
 
 /// How far a search moves from one node to the next.
@@ -163,13 +163,17 @@ impl RouteQuery {
         grid.ground(self.mover).with_extra_cost(self.danger.as_ref().map(Danger::extra_cost))
     }
 
+    pub(super) fn is_smoothed(&self, ground: &Ground) -> bool {
+        self.options.any_angle && ground.moves != Moves::Four
+    }
+
     pub(super) fn overrides(&self) -> Overrides {
         Overrides { ignore: self.options.ignore, closed: self.what_if.map(bounded) }
     }
 
     /// Whether one abstract search can serve both.
     pub(crate) fn differs_only_in_start(&self, other: &Self) -> bool {
-        (&self.goal, self.mover, self.options, &self.danger, self.what_if)
-            == (&other.goal, other.mover, other.options, &other.danger, other.what_if)
+        (&self.goal, self.mover, &self.danger, self.what_if) == (&other.goal, other.mover, &other.danger, other.what_if)
+            && self.options.is_same(&other.options)
     }
 }

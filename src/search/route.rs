@@ -1,5 +1,7 @@
 //! What a search answers.
 
+use std::ops::Range;
+
 use bevy::{
     ecs::entity::{Entity, MapEntities},
     math::prelude::*,
@@ -7,10 +9,14 @@ use bevy::{
 };
 
 use super::RouteQuery;
-use crate::grid::{
-    Ground, LinkId, NavGrid, OverriddenBoards,
-    coords::{bounded_point, chunk_of},
-    walk,
+use crate::{
+    budget::Budget,
+    grid::{
+        Ground, LinkId, NavGrid, OverriddenBoards, chunks_along,
+        coords::{bounded_point, chunk_of},
+        walk,
+    },
+    hash::Set,
 };
 
 /// Why there is no route.
@@ -29,7 +35,8 @@ pub enum NoRoute {
     /// The start or the goal lies in a chunk that has no terrain at all, or is not a finite position.
     #[error("the start or the goal is not in a loaded chunk")]
     NotLoaded,
-    /// The search met its cap on cost or work, or [`Search::MAX_TILES`](crate::Search::MAX_TILES).
+    /// The search met its cap on cost or work, or [`Search::MAX_TILES`](crate::Search::MAX_TILES); or the way is
+    /// too dear for a flow field's distances.
     #[error("the search gave up at its cap on cost, work or tiles")]
     GaveUp,
     /// The goal is an entity that is gone or has no `Transform`, or a followed one that has no `FlowGoal`.
@@ -41,6 +48,9 @@ pub enum NoRoute {
     /// The agent's position is not finite, or one of its numbers is negative or NaN.
     #[error("the agent's position is not finite, or one of its numbers is out of range")]
     InvalidAgent,
+    /// The flow field has no room to grow this far within [`flow_memory`](crate::StampedeSettings::flow_memory).
+    #[error("the flow fields have used up `StampedeSettings::flow_memory`")]
+    OutOfMemory,
 }
 
 /// A way through the grid, in tiles.
@@ -81,15 +91,21 @@ impl Route {
         self.waypoints.first().copied().into_iter().chain(legs)
     }
 
-    /// The chunks that it runs through, in order.
-    pub(crate) fn chunks(&self) -> Vec<IVec2> {
-        let mut chunks = Vec::new();
-        for chunk in self.tiles().map(chunk_of) {
-            if chunks.last() != Some(&chunk) {
-                chunks.push(chunk);
-            }
-        }
-        chunks
+    /// The chunks that it runs through, each with the waypoint at which a leg in it begins. Of legs in a row, the first.
+    pub(crate) fn chunks(&self) -> impl Iterator<Item = (IVec2, usize)> {
+        let (tiles, mut last) = (|at: usize| bounded_point(self.waypoints[at.min(self.waypoints.len() - 1)]), None);
+        let legs = (0..self.waypoints.len().saturating_sub(1).max(self.waypoints.len().min(1))).flat_map(move |leg| {
+            let (from, to) = (tiles(leg), tiles(leg + 1));
+            let on_foot =
+                (chunk_of(from) != chunk_of(to) && self.link_at(leg).is_none()).then(|| chunks_along(from, to));
+            let between = on_foot.into_iter().flatten().filter(move |it| *it != chunk_of(from) && *it != chunk_of(to));
+            [chunk_of(from)].into_iter().chain(between).chain([chunk_of(to)]).map(move |chunk| (chunk, leg))
+        });
+        legs.filter(move |(chunk, _)| last.replace(*chunk) != Some(*chunk))
+    }
+
+    pub(crate) fn escapes(&self) -> bool {
+        self.escapes
     }
 
     /// The link that starts at a waypoint, if the route takes one there.
@@ -100,11 +116,11 @@ impl Route {
 
     /// Whether it can still be taken by the mover of the query that it answered.
     pub fn is_open(&self, grid: &NavGrid, query: &RouteQuery) -> bool {
-        self.cost_from(grid, query, 0).is_some()
+        self.cost_of(grid, query, 0..self.waypoints.len()).is_some()
     }
 
-    /// What it now costs from a waypoint on, if it is still open.
-    pub(crate) fn cost_from(&self, grid: &NavGrid, query: &RouteQuery, first: usize) -> Option<f64> {
+    /// What some of its legs now cost, if they and its end are still open.
+    pub(crate) fn cost_of(&self, grid: &NavGrid, query: &RouteQuery, legs: Range<usize>) -> Option<f64> {
         let mut overridden = OverriddenBoards::default();
         let ground = query.ground(grid, &mut overridden);
         let leg = |(at, ends): (usize, &[IVec2])| match self.link_at(at) {
@@ -113,31 +129,49 @@ impl Route {
             None => ground.walk_cost(bounded_point(ends[0]), bounded_point(ends[1])),
         };
         let ends_open = self.waypoints.last().is_none_or(|end| ground.is_open(*end));
-        self.waypoints.windows(2).enumerate().skip(first).map(leg).sum::<Option<f64>>().filter(|_| ends_open)
+        self.waypoints
+            .windows(2)
+            .enumerate()
+            .take(legs.end)
+            .skip(legs.start)
+            .map(leg)
+            .sum::<Option<f64>>()
+            .filter(|_| ends_open)
     }
 
-    pub(super) fn new(ground: Ground, stops: &[Stop], partial: bool) -> Self {
-        let link =
-            |(at, stop): (usize, &Stop)| if let Leg::Link(link) = stop.leg { Some((at - 1, link)) } else { None };
-        let mut route = Self {
-            waypoints: stops.iter().map(|stop| stop.tile).collect(),
-            cost: stops.iter().map(|stop| stop.cost).sum::<f64>() as f32,
-            partial,
-            links: stops.iter().enumerate().filter_map(link).collect(),
-            breaks: Vec::new(),
-            escapes: stops.get(1).is_some_and(|stop| stop.leg == Leg::Escape),
-        };
-        if ground.profile().breaks() {
-            let mut breaks = Vec::new();
-            for entity in route.tiles().skip(1).flat_map(|tile| ground.breakables(tile)) {
-                if !breaks.contains(&entity) {
-                    breaks.push(entity);
-                }
-            }
-            route.breaks = breaks;
-        }
+    pub(super) fn new(ground: Ground, stops: &[Stop], partial: bool, budget: &mut Budget) -> Self {
+        let mut route =
+            Self { partial, escapes: stops.get(1).is_some_and(|it| it.leg == Leg::Escape), ..Self::default() };
+        route.extend(stops, breaks_along(ground, stops, budget).into_iter().map(|(_, entity)| entity));
         route
     }
+
+    /// Adds stops, and what is in their way.
+    pub(super) fn extend(&mut self, stops: &[Stop], breaks: impl Iterator<Item = Entity>) {
+        let link =
+            |(at, stop): (usize, &Stop)| if let Leg::Link(link) = stop.leg { Some((at - 1, link)) } else { None };
+        self.links.extend((self.waypoints.len()..).zip(stops).filter_map(link));
+        self.waypoints.extend(stops.iter().map(|stop| stop.tile));
+        self.cost = stops.iter().fold(f64::from(self.cost), |cost, stop| cost + stop.cost) as f32;
+        let mut known: Set<_> = self.breaks.iter().copied().collect();
+        self.breaks.extend(breaks.filter(|entity| known.insert(*entity)));
+    }
+}
+
+/// The breakable obstacles in the way, each with the stop whose leg it is on. One may come more than once.
+pub(super) fn breaks_along(ground: Ground, stops: &[Stop], budget: &mut Budget) -> Vec<(usize, Entity)> {
+    let mut breaks = Vec::new();
+    for at in (1..stops.len()).take_while(|_| ground.profile().breaks()) {
+        let (from, Stop { tile, leg, .. }) = (stops[at - 1].tile, stops[at]);
+        budget.spend_on_upkeep(4);
+        if let Leg::Link(_) = leg {
+            breaks.extend(ground.breakables(tile).map(|entity| (at, entity)));
+        } else if chunks_along(from, tile).any(|chunk| ground.board(ground.slot(chunk)).has_breakable()) {
+            budget.spend_on_upkeep(from.manhattan_distance(tile).into());
+            breaks.extend(walk(from, tile).flat_map(|(tile, _)| ground.breakables(tile)).map(|entity| (at, entity)));
+        }
+    }
+    breaks
 }
 
 /// How a route gets from one stop to the next.

@@ -4,9 +4,11 @@ use bevy::math::prelude::*;
 use smallvec::SmallVec;
 
 use super::{
-    Goal, NoRoute, Route, RouteQuery, Search,
-    ends::{Barrier, Fallback},
+    Barrier, Goal, NoRoute, Route, RouteQuery, Search,
+    fallback::Fallback,
+    marks::Marks,
     route::Stop,
+    smooth::Smoother,
     strategy::{Attempt, Limit, SHORT},
     sweeps::SweepSearch,
     tiles::TileSearch,
@@ -16,17 +18,17 @@ use crate::{
     budget::Budget,
     components::{ChunkComponents, Flood, Graph},
     grid::{
-        Ground, NavGrid, OverriddenBoards, Revision, Sight, TileSet,
-        coords::{chunk_of, grown, points, single},
+        Change, Ground, NavGrid, OverriddenBoards, Revision, Sight,
+        coords::{chunk_of, single},
     },
     hierarchy::{AbstractSearch, Waypoint},
     lower_bound::LowerBound,
     sweep::Direction,
 };
 
-/// Units of work to check a query, and more for each chunk of its goal.
-const BEGIN_WORK: u64 = 50;
-const GOAL_CHUNK_WORK: u64 = 40;
+/// Units of work to check a query, and to take in that a chunk has been edited.
+const BEGIN_WORK: u64 = 90;
+const EDIT_WORK: u64 = 6;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Phase {
@@ -36,6 +38,9 @@ pub(super) enum Phase {
     /// The search ran dry, which proves nothing after an edit or under a rough heuristic. A flood
     /// from the start decides.
     Confirming,
+    /// There is no route for this reason, and it looks for a substitute for the goal.
+    FallingBack(NoRoute),
+    Smoothing,
     /// Searching for a way round the break that lies between these two stops.
     Mending(usize, usize),
     #[default]
@@ -47,6 +52,16 @@ pub(super) enum Engine {
     Portals,
     Tiles,
     Sweeps,
+}
+
+/// What the abstract search is worth to the next start.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Reuse {
+    #[default]
+    None,
+    /// Edits have overtaken it. It still shows that this goal needs one.
+    Spoilt,
+    Whole,
 }
 
 pub(super) type Answer = Result<Route, NoRoute>;
@@ -66,51 +81,69 @@ pub(super) struct Run {
     pub attempt: Attempt,
     pub limit: Option<Limit>,
     pub portals: AbstractSearch,
-    /// The grid as the abstract search saw it, if that can serve the next query.
-    pub portals_seen: Option<Revision>,
+    pub reuse: Reuse,
     pub abstract_route: Vec<Waypoint>,
     pub tiles: TileSearch,
     pub sweeps: SweepSearch,
     /// How often sweeps have had too little room for the route's cost.
     pub overflows: i32,
     pub footholds: SmallVec<[(IVec2, f64); 1]>,
-    pub goals: TileSet,
+    pub marks: Marks,
     /// Stands in for a goal that cannot be reached.
     pub substitute: Option<Goal>,
     pub fallback: Fallback,
     pub flood: Flood,
+    /// Whether the flood has come to an end between the last start and the true goal.
+    pub is_sealed: bool,
     pub probe: Probe,
     pub stops: Vec<Stop>,
+    pub smoother: Smoother,
     pub mender: Option<Box<Search>>,
     /// The grid as last seen, and whether it was edited during this attempt.
     pub seen: Revision,
     pub edited: bool,
     pub restarts: u32,
+    /// Its [effort](Budget::effort), and that with upkeep.
     pub work: u64,
+    pub spent: u64,
     pub barrier: Barrier,
 }
 
 impl Run {
     pub fn cancel(&mut self) {
         self.phase = Phase::Done;
-        self.portals_seen = None;
+        self.forget_goal();
     }
 
-    /// Makes ready for a query. With the `same_goal` as the last, it keeps the abstract search.
+    fn forget_goal(&mut self) {
+        (self.reuse, self.marks.goal, self.is_sealed) = (Reuse::None, None, false);
+    }
+
+    /// Makes ready for a query. With the `same_goal` as the last, it keeps what it has learnt of that.
     pub fn reset(&mut self, same_goal: bool) {
-        if self.substitute.take().is_some() || !same_goal || self.portals_seen.is_none() {
-            self.portals_seen = None;
+        if self.substitute.take().is_some() || !same_goal {
+            self.forget_goal();
+        }
+        if self.reuse == Reuse::None {
             self.portals.clear();
         }
-        self.phase = Phase::Ready;
-        self.attempt = Attempt::Direct;
-        self.overflows = 0;
-        self.restarts = 0;
-        self.work = 0;
+        (self.phase, self.attempt) = (Phase::Ready, Attempt::Direct);
+        (self.overflows, self.restarts, self.work, self.spent) = (0, 0, 0, 0);
         self.barrier = Barrier::default();
         self.tiles.clear();
         self.sweeps.wavefront.clear();
         self.fallback.clear();
+    }
+
+    pub fn memory(&self) -> usize {
+        let engines = self.tiles.memory() + self.sweeps.wavefront.memory() + self.portals.memory();
+        let mender = self.mender.as_ref().map_or(0, |mender| mender.memory());
+        engines
+            + mender
+            + self.marks.memory()
+            + self.flood.memory()
+            + self.fallback.memory()
+            + size_of_val(&*self.stops)
     }
 
     pub fn advance(
@@ -120,75 +153,91 @@ impl Run {
         (grid, components): (&NavGrid, &ChunkComponents),
         budget: &mut Budget,
     ) -> Option<Answer> {
-        let Some(graph) = &components.graph(grid, query.mover, Sight::Lasting) else {
+        if !grid.serves(query.mover) {
             return Some(Err(NoRoute::InvalidMover));
-        };
-        let bare = query.bare_ground(grid);
-        if self.seen != grid.revision() || self.work == 0 {
-            self.catch_up(grid, query, bare, overridden);
         }
-        while !budget.is_exhausted() {
-            let cap = query.options.max_work.unwrap_or(u64::MAX);
-            let mut share = Budget::new(budget.left().min(cap.saturating_sub(self.work)));
-            let setting = Setting { query, ground: bare.with_overrides(overridden), graph };
-            let substitute = self.substitute.clone();
-            let answer = match self.phase {
-                _ if share.is_exhausted() => Some(self.give_up(query, setting.ground, &mut share)),
+        let graph = &*components.graph_within(grid, (query.mover, Sight::Lasting), budget)?;
+        let (bare, cap) = (query.bare_ground(grid), query.options.max_work.unwrap_or(u64::MAX));
+        let (edited, mut answer) = (self.catch_up(grid, bare, overridden), None);
+        while answer.is_none() && !budget.is_exhausted() {
+            let allowed = if self.phase == Phase::Smoothing { u64::MAX } else { cap.saturating_sub(self.work) };
+            let mut share = Budget::new(budget.left().min(allowed));
+            let is_marked = self.phase != Phase::Ready || self.mark_goal(query, bare, overridden, &mut share);
+            let setting @ Setting { ground, .. } = Setting { query, ground: bare.with_overrides(overridden), graph };
+            answer = match self.phase {
+                _ if allowed == 0 => self.give_up(query, ground, &mut share),
+                _ if !is_marked => None,
                 Phase::Ready | Phase::Done => self.begin(setting, grid, &mut share),
                 Phase::Searching(engine) => self.search(setting, engine, &mut share),
                 Phase::Confirming => self.confirm(setting, &mut share),
-                Phase::Mending(from, to) => {
-                    self.mend(query, setting.ground, (grid, components), (from, to), &mut share)
-                }
+                Phase::FallingBack(reason) => self.find_substitute(setting, reason, &mut share),
+                Phase::Smoothing => self.smooth(query, ground, &mut share),
+                Phase::Mending(from, to) => self.mend(query, ground, (grid, components), (from, to), &mut share),
             };
-            self.work += share.spent();
-            budget.spend(share.spent());
-            if answer.is_some() {
-                return answer;
-            }
-            if self.substitute != substitute {
-                self.mark_goal(query, bare, overridden);
-            }
+            self.work += share.effort();
+            self.spent += share.spent();
+            budget.absorb(share);
         }
-        None
+        // Paid for last, so that it gets on however much is edited.
+        budget.spend_on_upkeep(EDIT_WORK * edited as u64);
+        answer
     }
 
-    /// Lists the open tiles of the goal, and makes jumps stop on them.
-    fn mark_goal(&mut self, query: &RouteQuery, bare: Ground, overridden: &mut OverriddenBoards) {
-        self.seen = bare.revision();
-        overridden.reset(bare, query.overrides());
-        self.substitute.as_ref().unwrap_or(&query.goal).open_tiles(bare.with_overrides(overridden), &mut self.goals);
-        for (chunk, tiles) in self.goals.chunks() {
-            overridden.board_mut(bare, bare.slot(chunk)).roughen(*tiles);
+    /// Returns whether that is done.
+    fn mark_goal(
+        &mut self,
+        query: &RouteQuery,
+        bare: Ground,
+        boards: &mut OverriddenBoards,
+        budget: &mut Budget,
+    ) -> bool {
+        let goal = self.substitute.as_ref().unwrap_or(&query.goal);
+        if self.marks.goal.as_ref() != Some(goal) {
+            self.marks.begin(goal);
+            self.is_sealed = false;
+            boards.reset(bare, query.overrides());
+            budget.spend_on_upkeep(boards.work());
         }
+        let is_done = self.marks.advance(bare, boards, budget);
+        self.marks.admit(bare, boards, query.start);
+        is_done
     }
 
-    /// Takes in the grid as it is now, with the edits made while the search was paused.
-    fn catch_up(&mut self, grid: &NavGrid, query: &RouteQuery, bare: Ground, overridden: &mut OverriddenBoards) {
-        let then = self.seen;
-        self.mark_goal(query, bare, overridden);
-        if self.work == 0 {
-            return;
+    /// Takes in the edits made since it last ran. Returns how many chunks they were in.
+    fn catch_up(&mut self, grid: &NavGrid, bare: Ground, overridden: &mut OverriddenBoards) -> usize {
+        let (then, reach) = (std::mem::replace(&mut self.seen, grid.revision()), bare.mover().reach());
+        if then == self.seen || self.marks.goal.is_none() {
+            return 0;
         }
         self.edited = true;
-        let footholds = bare.with_overrides(overridden).footholds(query.start);
-        let same_start = footholds.iter().map(|(tile, _)| tile).eq(self.footholds.iter().map(|(tile, _)| tile));
-        match grid.chunks_changed(then, query.mover.reach(), |change| change.opened) {
-            Some(opened) if same_start && !self.goals.is_empty() => {
-                opened.into_iter().for_each(|chunk| self.flood.revisit(chunk));
-                match (self.phase, self.probe) {
-                    (Phase::Searching(_), Probe::Flooding(_)) => self.flood.add_seeds(&self.goals),
-                    (_, Probe::Needless) => self.probe = Probe::Waiting(self.work + PROBE_AFTER),
-                    _ => {}
-                }
-            }
-            _ => {
-                self.fallback.clear();
-                self.substitute = None;
-                self.phase = Phase::Ready;
-                self.mark_goal(query, bare, overridden);
+        let Some(edited) = grid.chunks_changed(then, reach, |_| true) else {
+            self.forget_goal();
+            self.fallback.clear();
+            (self.substitute, self.phase) = (None, Phase::Ready);
+            return 0;
+        };
+        let has_other_tiles = self.marks.refresh(bare, overridden, &edited);
+        let spoils = |change: Change| change.lasting && self.portals.is_spoilt_by(&bare, change.area);
+        if self.reuse == Reuse::Whole && (has_other_tiles || grid.changes_since(then).into_iter().flatten().any(spoils))
+        {
+            self.reuse = Reuse::Spoilt;
+        }
+        let is_probing = matches!((self.phase, self.probe), (Phase::Searching(_), Probe::Flooding(_)));
+        if is_probing || self.is_sealed || self.phase == Phase::Confirming {
+            let opened = grid.chunks_changed(then, reach, |change| change.opened).unwrap_or_default();
+            opened.into_iter().for_each(|chunk| self.flood.revisit(chunk));
+            if has_other_tiles && self.flood.direction == Direction::Backward {
+                self.flood.add_seeds(&self.marks.tiles);
             }
         }
+        if self.probe == Probe::Needless {
+            self.probe = Probe::Waiting(self.work + PROBE_AFTER);
+        }
+        if has_other_tiles && self.marks.tiles.is_empty() {
+            self.fallback.clear();
+            (self.substitute, self.phase) = (None, Phase::Ready);
+        }
+        edited.len()
     }
 
     /// Checks the ends, and begins the attempt.
@@ -198,35 +247,38 @@ impl Run {
         grid: &NavGrid,
         budget: &mut Budget,
     ) -> Option<Answer> {
-        budget.spend(BEGIN_WORK + GOAL_CHUNK_WORK * self.goals.chunks().count() as u64);
+        budget.spend(BEGIN_WORK);
         self.edited = false;
         let (start, loaded) = (query.start, grid.is_loaded(chunk_of(query.start)));
         self.footholds = if loaded { ground.footholds(start) } else { SmallVec::new() };
         let under_what_if =
             |(first, _): &(IVec2, f64)| *first != start && query.what_if.is_some() && grid.is_open(query.mover, start);
         if self.footholds.first().is_none_or(under_what_if) {
-            self.barrier = Barrier::around(points(grown(single(chunk_of(start)), 1, 1)));
+            self.barrier = Barrier::around([single(start)]);
             return Some(Err(if loaded { NoRoute::StartClosed } else { NoRoute::NotLoaded }));
         }
         let goal = self.substitute.as_ref().unwrap_or(&query.goal);
-        if self.goals.is_empty() {
+        if self.marks.is_closed(graph) {
             let reason = if goal.is_loaded(ground) { NoRoute::GoalClosed } else { NoRoute::NotLoaded };
             return self.fall_back(setting, Barrier::default(), reason, budget);
         }
-        let reach = graph.reach(ground, self.footholds.iter().map(|(tile, _)| *tile));
-        if self.goals.chunks().all(|(chunk, tiles)| reach.among(ground, ground.slot(chunk), *tiles).is_empty()) {
-            let barrier = Barrier { chunks: Vec::new(), cut_off: graph.one_of_each_region(ground, &self.goals) };
+        let from = self.origins(&ground, graph);
+        if let cut_off @ Some(_) = self.marks.cut_off(graph, &graph.reach(from.iter().copied()), budget) {
+            let barrier = Barrier { from, cut_off, ..Barrier::default() };
             return self.fall_back(setting, barrier, NoRoute::Unreachable, budget);
         }
         let regions_see_all = !grid.has_moving_obstacles() && ground.overridden_areas().next().is_none();
         let wait = if self.substitute.is_some() { 0 } else { PROBE_AFTER };
         self.probe = if regions_see_all { Probe::Needless } else { Probe::Waiting(self.work + wait) };
-        self.tiles.lower_bound = LowerBound::new(ground, goal.zones(query.mover), Direction::Forward, start);
+        self.tiles.lower_bound = LowerBound::new(ground, goal.zones(query.mover, start), Direction::Forward, start);
+        budget.spend_on_upkeep(self.tiles.lower_bound.work);
         // Where the last start needed the abstract search, this one may as well use it.
-        if self.attempt == Attempt::Direct && self.portals_seen.is_some() && self.lower_bound() > SHORT {
+        if self.attempt == Attempt::Direct && self.reuse != Reuse::None && self.lower_bound() > SHORT {
             self.attempt = Attempt::Guided;
         }
-        self.launch(setting, budget);
+        if !self.recall_failure() {
+            self.launch(setting, budget);
+        }
         None
     }
 
@@ -243,7 +295,7 @@ impl Run {
             Engine::Tiles => self.search_tiles(setting, &mut share),
             Engine::Sweeps => self.search_sweeps(setting, &mut share),
         };
-        budget.spend(share.spent());
+        budget.absorb(share);
         answer
     }
 

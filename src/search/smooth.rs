@@ -3,7 +3,7 @@
 use bevy::math::prelude::*;
 
 use super::route::{Leg, Stop};
-use crate::{budget::Budget, grid::Ground, rules::Moves};
+use crate::{budget::Budget, grid::Ground};
 
 /// A bend is left alone unless going straight would save this many tiles.
 const WORTH_CUTTING: f32 = 0.5;
@@ -12,62 +12,76 @@ const WORTH_CUTTING: f32 = 0.5;
 const MOST_PASSES: usize = 4;
 const WORTH_ANOTHER_PASS: f64 = 0.003;
 
-/// Pulls the route taut, where that costs no more.
-pub(super) fn smooth(ground: Ground, stops: &mut Vec<Stop>, budget: &mut Budget) {
-    if ground.moves == Moves::Four {
-        return;
-    }
-    let mut line = |from: IVec2, to: IVec2| {
-        budget.spend(4 + u64::from((to - from).abs().max_element().unsigned_abs()) / 16);
-        ground.line_cost(from, to)
-    };
-    skip_stops(stops, &mut line);
-    let total = |stops: &[Stop]| stops.iter().map(|stop| stop.cost).sum::<f64>();
-    for _ in 0..MOST_PASSES {
-        let before = total(stops);
-        *stops = cut_corners(stops, &mut line);
-        if total(stops) >= before * (1.0 - WORTH_ANOTHER_PASS) {
-            break;
-        }
-    }
+/// Pulls a route taut, where that costs no more. It goes over the stops in passes, and can pause after each stop.
+#[derive(Default)]
+pub(super) struct Smoother {
+    /// Whether this pass cuts corners. Otherwise it drops each stop that a straight leg can skip.
+    is_cutting: bool,
+    cuts: usize,
+    /// What the route cost before corners were last cut.
+    before: f64,
+    /// What this pass has made of the stops before `next`.
+    taut: Vec<Stop>,
+    next: usize,
 }
 
-fn cut_corners(stops: &[Stop], line: &mut impl FnMut(IVec2, IVec2) -> Option<f64>) -> Vec<Stop> {
-    let mut taut = Vec::with_capacity(stops.len() * 2);
-    for &stop in stops {
-        match taut[..] {
-            [.., before, bend] if let Some(cut) = cut_corner(before, bend, stop, line) => {
-                taut.pop();
-                taut.extend(cut);
+impl Smoother {
+    pub fn begin(&mut self) {
+        (self.is_cutting, self.cuts, self.before, self.next) = (false, 0, f64::INFINITY, 0);
+        self.taut.clear();
+    }
+
+    /// Returns whether it is done.
+    pub fn advance(&mut self, ground: &Ground, stops: &mut Vec<Stop>, budget: &mut Budget) -> bool {
+        while !budget.is_exhausted() {
+            let line = &mut |from, to| ground.line_cost_within(from, to, budget);
+            match stops.get(self.next).copied() {
+                Some(stop) if self.is_cutting => self.cut(stop, line),
+                Some(stop) => self.skip(stop, line),
+                None if self.end_pass(stops) => return true,
+                None => continue,
             }
-            _ => taut.push(stop),
+            self.next += 1;
+        }
+        false
+    }
+
+    /// Returns whether that was the last.
+    fn end_pass(&mut self, stops: &mut Vec<Stop>) -> bool {
+        let has_grown = self.taut.len() > stops.len();
+        std::mem::swap(stops, &mut self.taut);
+        self.taut.clear();
+        (self.is_cutting, self.next) = (!has_grown, 0);
+        if has_grown {
+            return false;
+        }
+        let total = stops.iter().map(|stop| stop.cost).sum();
+        self.cuts += 1;
+        total >= std::mem::replace(&mut self.before, total) * (1.0 - WORTH_ANOTHER_PASS) || self.cuts > MOST_PASSES
+    }
+
+    fn cut(&mut self, stop: Stop, line: &mut impl FnMut(IVec2, IVec2) -> Option<f64>) {
+        match self.taut[..] {
+            [.., before, bend] if let Some(cut) = cut_corner(before, bend, stop, line) => {
+                self.taut.pop();
+                self.taut.extend(cut);
+            }
+            _ => self.taut.push(stop),
         }
     }
-    if taut.len() > stops.len() {
-        skip_stops(&mut taut, line);
-    }
-    taut
-}
 
-/// Drops every stop that a straight leg can skip.
-fn skip_stops(stops: &mut Vec<Stop>, line: &mut impl FnMut(IVec2, IVec2) -> Option<f64>) {
-    // The stops before `kept` are the smoothed route so far.
-    let mut kept = 1;
-    for next in 1..stops.len() {
-        let mut stop = stops[next];
-        while let [.., before, last] = stops[..kept]
+    fn skip(&mut self, mut stop: Stop, line: &mut impl FnMut(IVec2, IVec2) -> Option<f64>) {
+        while let [.., before, last] = self.taut[..]
             && last.leg == Leg::Walk
             && stop.leg == Leg::Walk
             && let Some(cost) =
                 line(before.tile, stop.tile).filter(|&cost| cost <= (last.cost + stop.cost) * (1.0 + 1e-9))
         {
             stop.cost = cost;
-            kept -= 1;
+            self.taut.pop();
         }
-        stops[kept] = stop;
-        kept += 1;
+        self.taut.push(stop);
     }
-    stops.truncate(kept);
 }
 
 /// Where a route bends because the straight line is blocked or dear, replaces the bend by the

@@ -193,3 +193,8 @@ fn is_bogged_down(tiles: &TileSearch, sample: u32) -> bool {
 pub(super) fn is_better_swept(query: &RouteQuery, tiles: &TileSearch) -> bool {
     is_bogged_down(tiles, EXACT_CLUTTER_SAMPLE) && may_sweep_exactly(query, tiles.method)
 }
+
+/// Whether a query may end on the node nearest to the goal, which sweeps could not give it.
+pub(super) fn settles_at_cap(RouteQuery { options, .. }: &RouteQuery) -> bool {
+    options.partial && (options.max_work.is_some() || options.max_cost.is_some())
+}

@@ -3,7 +3,7 @@
 use bevy::math::prelude::*;
 
 use super::{
-    Heuristic, Method, Search, Stride,
+    Heuristic, Method, Stride,
     heuristic::AbstractHeuristic,
     jumps::Beam,
     route::{Leg, Stop},
@@ -20,6 +20,8 @@ use crate::{
 /// Marks the open list's entries that are beams.
 pub(super) const BEAM: u32 = 1 << 31;
 const NO_PARENT: u32 = u32::MAX;
+/// Past so many nodes, sweeps take over. They need a tenth of the memory, and their tables never grow by much at once.
+const MOST_NODES: usize = 500_000;
 
 /// How a node was reached from its parent.
 #[derive(Clone, Copy, PartialEq)]
@@ -118,7 +120,11 @@ impl TileSearch {
     }
 
     pub fn is_full(&self) -> bool {
-        self.nodes.len().max(self.beams.len()) > Search::MAX_TILES
+        self.nodes.len().max(self.beams.len()) > MOST_NODES
+    }
+
+    pub fn memory(&self) -> usize {
+        self.nodes.memory() + size_of_val(&*self.beams) + self.open.memory()
     }
 
     /// Takes one entry from the open list. What it finds is the number of a node.

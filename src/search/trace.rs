@@ -34,21 +34,12 @@ impl Search {
     /// How much it has done.
     pub fn stats(&self) -> SearchStats {
         let swept = self.run.sweeps.field().tiles().count() as u32;
-        SearchStats { expanded: self.run.tiles.expanded + swept, work: self.work() }
+        SearchStats { expanded: self.run.tiles.expanded + swept, work: self.run.work }
     }
 
-    pub(crate) fn work(&self) -> u64 {
-        self.run.work
-    }
-
-    /// Whether it holds so much memory that it is better dropped than kept for the next query.
-    pub(crate) fn is_bloated(&self) -> bool {
-        self.memory() > 8 << 20
-    }
-
-    /// About how many bytes it holds.
-    pub(crate) fn memory(&self) -> usize {
-        self.run.tiles.nodes.memory() + self.run.sweeps.wavefront.memory() + self.run.portals.memory()
+    /// All that its query has cost the budget.
+    pub(crate) fn spent(&self) -> u64 {
+        self.run.spent
     }
 
     /// The tiles that it has touched. Those that it has swept are closed, and their own parents.

@@ -6,8 +6,9 @@ use super::{
     Agent, AgentMotion, AgentStatus, Arrived, Course, Crowd, FlowFollowers, FollowFlow, FollowRoute, KeepDistance,
     LinkReached, MoveFailed, MoveTo, Obstructed, Steer, Stuck,
     orders::{
-        Detours, Edits, Member, Roster, Watchers, adopt_routes, ask_for_routes, find_detours, heed_edits, locate,
-        notice_changes, observe_agents, take_orders, track_targets, use_fields, wake_followers, warn_of_ignored,
+        Detours, Edits, Member, Openings, Roster, Snapshots, Watchers, adopt_routes, ask_for_routes, find_detours,
+        heed_edits, locate, notice_changes, observe_agents, take_orders, track_targets, use_fields, wake_followers,
+        warn_of_ignored,
     },
     report::{ShownAgents, show_motion, tell_game},
 };
@@ -32,6 +33,8 @@ impl Plugin for SteeringPlugin {
         app.init_resource::<Roster>()
             .init_resource::<Watchers>()
             .init_resource::<Edits>()
+            .init_resource::<Openings>()
+            .init_resource::<Snapshots>()
             .init_resource::<Detours>()
             .add_message::<Arrived>()
             .add_message::<MoveFailed>()

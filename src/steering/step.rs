@@ -171,6 +171,7 @@ impl Crowd {
             self.drowsy.extend(drowsy);
             outbox.signals.into_iter().for_each(|(place, signal)| self.set_signal(place, signal));
             outbox.needs.into_iter().for_each(|(place, need)| self.want(place, need));
+            outbox.held_up.into_iter().for_each(|place| self.hold_up(place));
             outbox.jumps.into_iter().for_each(|place| self.stray(place));
             self.reports.extend(outbox.reports.into_iter().map(|(place, report)| (self.numbers[place], report)));
         }

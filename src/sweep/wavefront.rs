@@ -85,10 +85,10 @@ impl Wavefront {
         self.tolerance = scale.at_least(tolerance.into());
     }
 
-    /// About how many bytes it holds.
+    /// About how many bytes it holds, without the spare pages.
     pub fn memory(&self) -> usize {
-        let lists = self.waiting.capacity() * size_of::<Waiting>() + self.queue.capacity() * size_of::<u64>();
-        (self.allocated + self.spare.len()) * size_of::<Page>() + self.field.pages.memory() + lists
+        let lists = 2 * (size_of_val(&*self.waiting) + self.queue.len() * size_of::<u64>());
+        self.allocated * size_of::<Page>() + self.field.pages.memory() + self.sources.memory() + lists
     }
 
     /// Gives a tile a distance, as where a range begins.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bevy::prelude::*;
 
 use crate::{
-    grid::{LinkId, coords::bounded_point},
+    grid::{Ground, LinkId, coords::bounded_point},
     influence::Danger,
     search::{Route, RouteQuery},
 };
@@ -20,11 +20,16 @@ pub struct Course {
     /// The waypoint that it is heading for, and the length from there to the end.
     pub(crate) next: usize,
     pub(crate) length_beyond: f32,
+    #[reflect(ignore)]
+    pace: f32,
 }
 
 static NOTHING: std::sync::LazyLock<(Route, RouteQuery)> = std::sync::LazyLock::new(default);
 
 impl Course {
+    /// A route that is merely better must cost less than this part of the old one, or the agent would dither.
+    pub(crate) const CLEARLY_BETTER: f32 = 0.9;
+
     pub(crate) fn new(route: Route, query: RouteQuery) -> Self {
         let mut course = Self::given(route, query);
         course.advance();
@@ -34,7 +39,13 @@ impl Course {
     /// One whose first waypoint is still ahead.
     pub(crate) fn given(mut route: Route, query: RouteQuery) -> Self {
         route.waypoints.iter_mut().for_each(|tile| *tile = bounded_point(*tile));
-        Self { length_beyond: length(&route), found: Some(Arc::new((route, query))), next: 0 }
+        let length_beyond = length(&route);
+        Self {
+            length_beyond,
+            pace: route.cost / length_beyond.max(1.0),
+            found: Some(Arc::new((route, query))),
+            next: 0,
+        }
     }
 
     /// The same by way of a route that ends on one of its waypoints.
@@ -56,7 +67,7 @@ impl Course {
         &self.found.as_deref().unwrap_or_else(|| &NOTHING).0
     }
 
-    /// What the agent asked for.
+    /// What the agent asked for. Of very many places, it has only the one that the route leads to.
     pub fn query(&self) -> &RouteQuery {
         &self.found.as_deref().unwrap_or_else(|| &NOTHING).1
     }
@@ -82,7 +93,18 @@ impl Course {
 
     /// About what remains of the route's cost, from the start of the leg that it is on.
     pub(crate) fn rough_cost_ahead(&self) -> f32 {
-        self.route().cost * (self.length_beyond + leg_length(self.route(), self.leg())) / length(self.route()).max(1.0)
+        self.pace * (self.length_beyond + leg_length(self.route(), self.leg()))
+    }
+
+    /// What the route costs for each tile of its length.
+    pub(crate) fn pace(&self) -> f32 {
+        self.pace
+    }
+
+    /// Whether it is clearly dearer than the straight line to its end.
+    pub(crate) fn may_be_beaten(&self, ground: &Ground) -> bool {
+        let Some(&[here, .., end]) = self.route().waypoints.get(self.leg()..) else { return false };
+        (end - here).as_vec2().length() * ground.cheapest < self.rough_cost_ahead() * Self::CLEARLY_BETTER
     }
 
     pub(crate) fn set_danger(&mut self, danger: Option<Danger>) {

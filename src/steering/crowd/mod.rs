@@ -3,6 +3,7 @@
 //!
 //! An agent has a *number*, which lasts, and a *place* in the arrays, which changes with each [sort](index).
 
+mod agenda;
 mod course;
 mod index;
 mod point;
@@ -16,6 +17,7 @@ use std::{collections::VecDeque, time::Duration};
 
 use bevy::{ecs::entity::EntityHashMap, prelude::*};
 
+use self::agenda::Agenda;
 pub use self::course::Course;
 pub(super) use self::{
     index::{Index, Tier},
@@ -29,7 +31,7 @@ pub(super) use self::{
     walls::Walls,
 };
 use super::{Arrival, events::Report};
-use crate::grid::TileMapping;
+use crate::{grid::TileMapping, memory::estimate};
 
 /// How many neighbours an agent heeds: as many as can touch it. More costs time, and moves a crowd no better.
 pub(super) const NEIGHBOURS: usize = 6;
@@ -89,8 +91,7 @@ pub struct Crowd {
     pub(super) claims: usize,
     /// Rectangles in which something has changed for those who sleep, by centre and half size.
     pub(super) disturbed: Vec<(Point, Vec2)>,
-    /// The numbers of those with a [need](Routing::need).
-    pub(super) needy: Vec<u32>,
+    pub(super) agenda: Agenda,
     /// Those who wait for a way round others, first come first.
     pub(super) held_up: VecDeque<u32>,
     /// What the game has yet to hear, with the agents' numbers.
@@ -111,12 +112,20 @@ impl Crowd {
 
     /// How many agents there are.
     pub fn len(&self) -> usize {
-        self.places.len() - self.free_numbers.len()
+        self.roll.len()
     }
 
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// About how many bytes it holds, with the agents' routes.
+    pub fn memory(&self) -> usize {
+        // Most of its arrays have a spare to be sorted into.
+        let arrays = 2 * size_of::<(Walker, Body, Signal, Neighbours, Outline)>() * self.walkers.capacity();
+        let state = |place: usize| size_of::<State>() + size_of_val(&*self.states[place].course.route().waypoints);
+        arrays + estimate(self.states.len(), state) + self.targets.memory()
     }
 
     /// The agents whose centres lie within `radius` of a position, each with its own. In world units.
@@ -279,14 +288,11 @@ impl Crowd {
         self.walkers[place].due_in = 0.0;
     }
 
-    pub(super) fn want(&mut self, place: usize, need: Need) {
-        if need == Need::Detour {
-            let is_listed = std::mem::replace(&mut self.states[place].is_held_up, true);
-            return self.held_up.extend((!is_listed).then_some(self.numbers[place]));
+    /// Has it wait for a way round others.
+    pub(super) fn hold_up(&mut self, place: usize) {
+        if !std::mem::replace(&mut self.states[place].is_held_up, true) {
+            self.held_up.push_back(self.numbers[place]);
         }
-        let routing = &mut self.states[place].routing;
-        routing.need = routing.need.max(need);
-        self.needy.push(self.numbers[place]);
     }
 
     pub(super) fn set_course(&mut self, place: usize, course: Course) {

@@ -7,9 +7,9 @@ use prefetch_index::prefetch_index;
 
 use super::{Course, Point, TargetId};
 use crate::{
-    grid::{LinkId, Revision},
+    grid::LinkId,
     influence::Caution,
-    search::{Barrier, NoRoute, Route, SearchOptions},
+    search::{NoRoute, Route, SearchOptions},
     steering::{AgentStatus, Arrival},
 };
 
@@ -53,12 +53,12 @@ pub struct PathOrder {
 pub enum Need {
     #[default]
     None,
-    /// Other agents are in its way, and there may be a way round them.
-    Detour,
     /// Its route stands, unless influence has changed.
     Review,
     /// There may be a better one; it keeps this one unless the other is clearly so.
     Better,
+    /// What stood in its way may have gone, or may go by itself. It takes whatever is found, and is in no hurry.
+    Retry,
     /// It takes whatever is found.
     Fresh,
     /// Its route, and a request that is under way, are of no use.
@@ -102,7 +102,12 @@ pub struct Routing {
     /// The need that a request is under way for.
     pub pending: Need,
     pub failure: Option<NoRoute>,
-    pub barrier: Barrier,
+    /// How long it last had to wait to ask for a [better](Need::Better) route or to [retry](Need::Retry), and until when.
+    pub backoff: Duration,
+    pub not_before: Duration,
+    /// How much dearer edits may have made its route, and whether influence has changed, since that was found.
+    pub rise: f32,
+    pub has_other_danger: bool,
     /// What the request under way is for, and what the course was.
     pub asked: Sighting,
     pub planned: Sighting,
@@ -110,9 +115,7 @@ pub struct Routing {
     /// On a route of the game's own, the waypoint that it has asked the way to.
     pub joint: usize,
     /// Changes with each answer, so that old entries in the watch list can be told.
-    pub edition: u64,
-    /// When the course was last checked against the grid.
-    pub checked: Revision,
+    pub edition: u32,
 }
 
 /// How an agent has arrived.

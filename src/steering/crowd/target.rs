@@ -1,14 +1,24 @@
 //! Where agents are going, in true positions. All that have one destination share one target.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use bevy::{ecs::entity::Entity, math::prelude::*};
 use smallvec::SmallVec;
 
 use super::Point;
 use crate::{
+    grid::{
+        BoxTree,
+        coords::{grown, single},
+    },
     hash::Map,
-    search::{Destination, Place},
+    memory::estimate,
+    rules::Mover,
+    search::{Destination, Goal, Place},
     steering::Arrival,
 };
 
@@ -60,9 +70,12 @@ pub struct Target {
     pub destination: Destination,
     /// In the order of their places. Those that are gone have none.
     pub shapes: SmallVec<[Shape; 1]>,
+    /// If they are many: a tree over them, and their tiles for each mover. Both last until [`forget`](Self::forget).
+    tree: OnceLock<BoxTree>,
+    pub goals: Vec<(Mover, Goal)>,
     /// How near to a shape is near enough, in tiles.
     pub radius: f32,
-    /// Changes when a shape comes, goes or gets to another tile.
+    /// Changes when a shape comes or gets to another tile, and when the last goes.
     pub version: u32,
     /// Changes when one is put somewhere else at once, and has not gone there.
     pub jumps: u32,
@@ -78,8 +91,8 @@ pub struct Target {
     pub departures: u32,
     /// When one last arrived, set off again or left.
     pub stirred: Duration,
-    /// For a field's goal, how many passes its fields had finished when their followers were last told.
-    pub passes: u64,
+    /// For a field's goal, the edition of its fields that their followers were last told of.
+    pub edition: u64,
 }
 
 impl Target {
@@ -88,9 +101,34 @@ impl Target {
     /// What is left of its [depth](Self::depth) after each stir, so that this follows a crowd that shrinks.
     const FADING: f32 = 0.98;
     const AREA_UNITS: f32 = 4096.0;
+    /// So many shapes are as quick to go through as to look up.
+    const FEW: usize = 16;
 
     pub fn nearest(&self, at: Point) -> Option<&Shape> {
-        nearest(&self.shapes, at)
+        if !self.has_many() {
+            return nearest(&self.shapes, at);
+        }
+        // A shape may move within its tile, and so may `at`.
+        let tiles =
+            |shape: &Shape| IRect { min: (shape.center + -shape.half).tile(), max: (shape.center + shape.half).tile() };
+        let tree = self.tree.get_or_init(|| self.shapes.iter().map(|shape| grown(tiles(shape), 2, 2)).collect());
+        let distance = |number: usize| self.shapes[number].offset_from(at).length().into();
+        tree.least(single(at.tile()), 0.0, distance).map(|(_, number)| &self.shapes[number])
+    }
+
+    pub fn has_many(&self) -> bool {
+        self.shapes.len() > Self::FEW
+    }
+
+    /// For when a shape has come, gone, or got to another tile.
+    pub fn forget(&mut self) {
+        self.tree.take();
+        self.goals.clear();
+    }
+
+    /// Whether more than one agent has it.
+    pub fn is_shared(&self) -> bool {
+        self.members > 1
     }
 
     /// The nearest shape of one place.
@@ -156,6 +194,12 @@ pub struct Targets {
 }
 
 impl Targets {
+    pub fn memory(&self) -> usize {
+        // Each place is held as it was given, as a key, as a shape, and in the tree.
+        let places = |id: usize| self.all[id].as_ref().map_or(0, |target| target.shapes.len() * 4 * size_of::<Shape>());
+        size_of_val(&*self.all) + estimate(self.all.len(), places)
+    }
+
     pub fn id(&self, key: &TargetKey) -> Option<TargetId> {
         self.ids.get(key).copied()
     }
@@ -184,6 +228,8 @@ impl Targets {
             key: key.clone(),
             destination: Destination::default(),
             shapes: SmallVec::new(),
+            tree: OnceLock::new(),
+            goals: Vec::new(),
             radius: 0.0,
             version: 0,
             jumps: 0,
@@ -193,7 +239,7 @@ impl Targets {
             depth: 0.0,
             departures: 0,
             stirred: Duration::ZERO,
-            passes: 0,
+            edition: 0,
         };
         place(&mut target);
         let id = self.free.pop().unwrap_or(self.all.len() as TargetId);

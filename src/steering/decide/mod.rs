@@ -49,6 +49,8 @@ pub struct Surroundings<'a> {
 pub struct Outbox {
     pub signals: Vec<(usize, Signal)>,
     pub needs: Vec<(usize, Need)>,
+    /// Those who want a way round others.
+    pub held_up: Vec<usize>,
     pub jumps: Vec<usize>,
     pub reports: Vec<(usize, Report)>,
 }

@@ -156,7 +156,9 @@ impl Decider<'_> {
             let (entity, queued) = (self.state.entity, self.state.path_order().map_or(0, |order| order.queued));
             let place = target.destination.places.get(place as usize).copied().unwrap_or(Place::Nowhere);
             self.report(Report::Arrived(Arrived { entity, place, arrival, partial, queued }));
-            // The influence that its route was found under may be large.
+        }
+        // The influence that its route was found under may be large.
+        if self.state.course.query().danger.is_some() {
             self.state.course.set_danger(None);
             self.report(Report::Course);
         }

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     influence::Danger,
     steering::{
-        crowd::{Course, Need},
+        crowd::{Course, Need, Shape},
         events::Report,
     },
 };
@@ -113,9 +113,9 @@ impl Decider<'_> {
         None
     }
 
-    /// Unless it is waiting for one.
+    /// Unless it is waiting for one that will do.
     pub(super) fn ask_for_route(&mut self, need: Need) {
-        if self.state.path_order().is_some() && self.state.routing.pending == Need::None {
+        if self.state.path_order().is_some() && self.state.routing.pending < need.min(Need::Fresh) {
             self.want(need);
         }
     }
@@ -152,7 +152,11 @@ impl Decider<'_> {
         progress.review_in -= self.elapsed;
         if progress.review_in <= 0.0 && self.state.rest.is_none() {
             progress.review_in = REVIEW_SECONDS;
-            if !is_current && target.shapes.len() > 1 {
+            let may_be_nearer = |shape: &Shape| {
+                let least = (shape.offset_from(at).length() - target.radius) * self.planning.cheapest;
+                least < self.state.course.rough_cost_ahead() * Course::CLEARLY_BETTER
+            };
+            if !is_current && target.shapes.len() > 1 && target.nearest(at).is_some_and(may_be_nearer) {
                 self.ask_for_route(Need::Better);
             } else if order.caution.is_some() {
                 self.ask_for_route(Need::Review);

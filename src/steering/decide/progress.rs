@@ -3,7 +3,7 @@
 use bevy::math::prelude::*;
 
 use super::{Decider, Intent, Way};
-use crate::steering::crowd::{Need, Order, Progress};
+use crate::steering::crowd::{Order, Progress};
 
 /// The time over which its pace is averaged.
 const PACE_SECONDS: f32 = 0.25;
@@ -81,7 +81,7 @@ impl Decider<'_> {
         if is_held_up {
             progress.detour_in = DETOUR_SECONDS * f32::from(1_u8 << progress.detours);
             progress.detours = MOST_DOUBLINGS.min(progress.detours + 1);
-            self.want(Need::Detour);
+            self.outbox.held_up.push(self.place);
         } else if progress.pace > 0.9 {
             progress.detours = 0;
         }

@@ -16,6 +16,7 @@ use crate::{
     },
     hash::Map,
     influence::Danger,
+    requests::PathRequests,
     rules::{Dirs, Mover},
     search::{Goal, Method, Route, RouteQuery, Search, SearchOptions},
     settings::StampedeSettings,
@@ -25,7 +26,7 @@ use crate::{
     },
 };
 
-/// Detours may take one part in so many of the search budget, on top of it.
+/// Detours may take one part in so many of the search budget.
 const SHARE: u64 = 4;
 /// A detour comes back to the agent's way after so many tiles of that, and minds agents within so many of the two ends.
 const HORIZON: usize = 72;
@@ -54,8 +55,8 @@ pub struct Detours {
 
 pub fn find_detours(
     (mut crowd, mut detours): (ResMut<Crowd>, ResMut<Detours>),
-    (grid, components): (Res<NavGrid>, Res<ChunkComponents>),
-    (fields, settings): (Res<FlowFields>, Res<StampedeSettings>),
+    (grid, mut components): (Res<NavGrid>, ResMut<ChunkComponents>),
+    (fields, settings, mut requests): (Res<FlowFields>, Res<StampedeSettings>, ResMut<PathRequests>),
 ) {
     let (crowd, detours, mut budget) = (&mut *crowd, &mut *detours, Budget::new(settings.search_budget / SHARE));
     if crowd.now.checked_sub(detours.surveyed).is_none_or(|age| age >= SURVEY_PERIOD) || crowd.now.is_zero() {
@@ -74,7 +75,7 @@ pub fn find_detours(
             None
         };
         let detour = match key.and_then(|key| detours.outcomes.get(&key)) {
-            _ if !state.is_held_up || !walker.has_aim() => None,
+            _ if !state.is_held_up || !walker.has_aim() || !components.is_ready(&grid, walker.mover) => None,
             Some(known) => known.clone(),
             None => {
                 budget.spend(4 * HORIZON as u64);
@@ -102,6 +103,7 @@ pub fn find_detours(
             crowd.rouse(place);
         }
     }
+    requests.pay_for_detours(budget.spent());
 }
 
 impl Detours {

@@ -1,48 +1,56 @@
-//! What edits of the grid mean for agents.
+//! What edits of the grid mean for agents' routes: whose they close or make dear.
 
-use std::time::Duration;
+use std::collections::VecDeque;
 
 use bevy::prelude::*;
 
-use super::{
-    planning::CLEARLY_BETTER,
-    watch::{Watcher, Watchers},
-};
+use super::{Watchers, openings::Openings};
 use crate::{
-    clock::Clock,
+    budget::Budget,
     components::ChunkComponents,
     grid::{
-        Change, NavGrid, Revision,
+        Change, Ground, NavGrid, Revision,
         coords::{chunks_over, gap, grown, points, single},
+        passes_through, walk,
     },
+    hash::Map,
     rules::Mover,
+    settings::StampedeSettings,
     steering::{
         Course, Crowd,
-        crowd::{Need, Point, State},
+        crowd::{Need, Point, State, Walker},
     },
 };
 
-/// How long openings are gathered before agents look for short cuts through them. Each look may cost a search.
-const REVIEW_PERIOD: Duration = Duration::from_millis(500);
-/// They are merged into so many, so that the review's cost does not grow with their number.
-const MOST_OPENINGS: usize = 64;
+/// An obstacle that keeps moving counts only within so many tiles of an agent. By then one further off has gone, or settled.
+const MOVING_REACH: i32 = 16;
+/// A small opening may help only a route that bends within so many tiles of it.
+const BEND_REACH: i32 = 2;
+/// Units of work to look at a route that runs through an edited chunk.
+const WATCHER_WORK: u64 = 10;
 
 /// What [`heed_edits`] remembers.
 #[derive(Resource, Default)]
 pub struct Edits {
     seen: Revision,
-    /// Where ways have opened since the last review, and how long ago the first did.
-    openings: Vec<IRect>,
-    waited: Duration,
+    /// The edits that the routes through each chunk have yet to be checked against, and the order of those chunks.
+    unchecked: Map<IVec2, Vec<Change>>,
+    order: VecDeque<IVec2>,
 }
 
 /// Finds the agents whose routes edits have closed or made dear, or for whom they may have opened a way.
 pub fn heed_edits(
-    (grid, components, clock): (Res<NavGrid>, Res<ChunkComponents>, Res<Clock>),
-    (mut crowd, mut edits, mut watchers): (ResMut<Crowd>, ResMut<Edits>, ResMut<Watchers>),
+    (grid, settings, mut components): (Res<NavGrid>, Res<StampedeSettings>, ResMut<ChunkComponents>),
+    (mut crowd, mut watchers): (ResMut<Crowd>, ResMut<Watchers>),
+    (mut edits, mut openings): (ResMut<Edits>, ResMut<Openings>),
 ) {
     let (crowd, seen) = (&mut *crowd, std::mem::replace(&mut edits.seen, grid.revision()));
-    let Some(changes) = grid.changes_since(seen) else {
+    watchers.sweep(crowd);
+    if crowd.is_empty() {
+        (*edits, *openings) = (Edits { seen: grid.revision(), ..default() }, default());
+        return;
+    }
+    let Some(news) = grid.news_since(seen) else {
         for place in 0..crowd.walkers.len() {
             crowd.rouse(place);
             if crowd.states[place].path_order().is_some() && crowd.states[place].routing.edition > 0 {
@@ -51,96 +59,99 @@ pub fn heed_edits(
         }
         return;
     };
-    let (mut terrain_opened, mut any_opened) = (false, false);
-    for change in changes {
-        terrain_opened |= change.terrain && change.opened;
-        any_opened |= change.lasting && change.opened;
-        edits.openings.extend(change.opened.then_some(change.area));
+    for change in &news.changes {
         let half = change.area.size().as_vec2() / 2.0;
         crowd.disturbed.push((Point::center_of(change.area.min) + half, half + 2.5));
-        let chunks = chunks_over(grown(change.area, Mover::MAX_REACH, Mover::MAX_REACH));
-        for watcher in points(chunks).flat_map(|chunk| watchers.of(chunk)) {
-            place_of(crowd, watcher).into_iter().for_each(|place| heed(&grid, crowd, place, &change));
-        }
+        let chunks = points(chunks_over(grown(change.area, Mover::MAX_REACH, Mover::MAX_REACH)));
+        chunks.filter(|chunk| !watchers.of(*chunk).is_empty()).for_each(|chunk| edits.note(chunk, *change));
     }
-    for watcher in watchers.cut_off.iter().filter(|_| any_opened) {
-        let Some(place) = place_of(crowd, watcher) else { continue };
-        let (state, mover) = (&crowd.states[place], crowd.walkers[place].mover);
-        let start = state.routing.asked_from;
-        // New ground may also bring a partial route nearer, and a closed start has no region to ask.
-        if (terrain_opened && state.course.query().options.partial)
-            || !grid.is_open(mover, start)
-            || state.routing.barrier.cut_off.iter().any(|goal| components.connects(&grid, mover, start, *goal))
-        {
-            crowd.want(place, Need::Fresh);
-        }
-    }
-    watchers.sweep(|watcher| place_of(crowd, watcher).is_some());
     if crowd.now.is_zero() {
         // How the world was built before the first step must leave no trace.
-        edits.openings.clear();
         crowd.disturbed.clear();
     }
-    edits.waited = if edits.openings.is_empty() { Duration::ZERO } else { edits.waited + clock.delta };
-    if edits.waited >= REVIEW_PERIOD {
-        review(&grid, crowd, &std::mem::take(&mut edits.openings));
+    let mut budget = Budget::new(settings.upkeep_budget() / 2);
+    while let Some(chunk) = edits.order.pop_front_if(|_| !budget.is_exhausted()) {
+        let changes = edits.unchecked.remove(&chunk).unwrap_or_default();
+        for (place, leg) in
+            watchers.of(chunk).iter().filter_map(|(it, leg)| Some((it.place(crowd)?, *leg))).collect::<Vec<_>>()
+        {
+            budget.spend(WATCHER_WORK + changes.len() as u64);
+            let need = check(&grid, (&crowd.walkers[place], &mut crowd.states[place]), (chunk, leg as usize), &changes);
+            crowd.want(place, need);
+        }
     }
+    openings.heed(&news, (&grid, &mut components), (crowd, &mut watchers), Budget::new(settings.upkeep_budget() / 2));
 }
 
-fn place_of(crowd: &Crowd, &(number, edition): &Watcher) -> Option<usize> {
-    crowd.place(number).filter(|place| crowd.states[*place].routing.edition == edition)
-}
+impl Edits {
+    /// More edits than this of one chunk are merged.
+    const MOST_APART: usize = 16;
 
-fn heed(grid: &NavGrid, crowd: &mut Crowd, place: usize, change: &Change) {
-    let near = chunks_over(grown(change.area, Mover::MAX_REACH, Mover::MAX_REACH));
-    if change.opened && crowd.states[place].routing.barrier.chunks.iter().any(|chunk| near.contains(*chunk)) {
-        crowd.want(place, Need::Fresh);
-    }
-    let state = &mut *crowd.states[place];
-    if state.is_given_route() || !runs_through(&state.course, change.area) || state.routing.checked == grid.revision() {
-        return;
-    }
-    state.routing.checked = grid.revision();
-    let (course, route) = (&state.course, state.course.route());
-    let Some(ahead) = route.cost_from(grid, course.query(), course.leg()) else {
-        // It walks on as far as it can, while it waits for another route.
-        return crowd.want(place, Need::Fresh);
-    };
-    let rise = route.cost_from(grid, course.query(), 0).map_or(ahead, |whole| whole - f64::from(route.cost));
-    if state.rest.is_none() && rise > ahead * (1.0 - CLEARLY_BETTER) / 2.0 {
-        crowd.want(place, Need::Better);
-    }
-}
-
-fn runs_through(course: &Course, area: IRect) -> bool {
-    let (waypoints, reach) = (&course.route().waypoints, course.query().mover.reach());
-    let area = grown(area, reach, reach);
-    let is_near = |ends: &[IVec2]| {
-        let leg = (ends[1] - ends[0]).as_dvec2();
-        let (middle, half) = ((area.min + area.max - 2 * ends[0]).as_dvec2() / 2.0, area.size().as_dvec2() / 2.0);
-        // The leg's box overlaps the area, and its line passes through it.
-        gap(IRect::from_corners(ends[0], ends[1]), area) == IVec2::ZERO
-            && leg.perp_dot(middle).abs() <= leg.yx().abs().dot(half)
-    };
-    waypoints.len() == 1 || waypoints.windows(2).skip(course.leg()).any(is_near)
-}
-
-fn review(grid: &NavGrid, crowd: &mut Crowd, openings: &[IRect]) {
-    let merge = |group: &[IRect]| group.iter().copied().reduce(|a, b| a.union(b));
-    let openings: Vec<_> = openings.chunks(openings.len().div_ceil(MOST_OPENINGS)).filter_map(merge).collect();
-    for place in 0..crowd.walkers.len() {
-        if crowd.awake[place] && crowd.walkers[place].has_aim() && may_gain(grid, &crowd.states[place], &openings) {
-            crowd.want(place, Need::Better);
+    fn note(&mut self, chunk: IVec2, change: Change) {
+        let changes = self.unchecked.entry(chunk).or_default();
+        self.order.extend(changes.is_empty().then_some(chunk));
+        match changes.get_mut(Self::MOST_APART) {
+            Some(last) => *last = last.merged(change),
+            None => changes.push(change),
         }
     }
 }
 
-/// Whether a way through one of the openings could be clearly cheaper than an agent's route.
-fn may_gain(grid: &NavGrid, State { course, .. }: &State, openings: &[IRect]) -> bool {
-    let Some(&[here, .., end]) = course.route().waypoints.get(course.leg()..) else { return false };
-    let cheapest = grid.ground(course.query().mover).cheapest;
-    let enough = f64::from(course.rough_cost_ahead()) * CLEARLY_BETTER / f64::from(cheapest);
-    let via = |area: &IRect| [here, end].map(|tile| gap(single(tile), *area).as_dvec2().length());
-    let has_links = grid.links().next().is_some();
-    openings.iter().map(via).any(|[there, on]| there + on < enough || (has_links && there < enough))
+/// What some edits call for, on the legs of an agent's route in a chunk, from the one on which it enters that.
+fn check(
+    grid: &NavGrid,
+    (walker, state): (&Walker, &mut State),
+    (chunk, first): (IVec2, usize),
+    changes: &[Change],
+) -> Need {
+    if state.is_given_route() || state.routing.need >= Need::Fresh || state.course.ahead().is_empty() {
+        return Need::None;
+    }
+    let (course, ground, reach) = (&state.course, grid.ground(walker.mover), walker.mover.reach());
+    let (waypoints, mut need) = (&course.route().waypoints, Need::None);
+    let ends = |leg: usize| [waypoints[leg], waypoints[(leg + 1).min(waypoints.len() - 1)]];
+    let is_in_chunk = |leg: &usize| chunks_over(IRect::from_corners(ends(*leg)[0], ends(*leg)[1])).contains(chunk);
+    for leg in (first.max(course.leg())..(waypoints.len() - 1).max(1)).take_while(is_in_chunk) {
+        for change in changes {
+            let (area, [from, to]) = (grown(change.area, reach, reach), ends(leg));
+            if change.opened
+                && change.lasting
+                && grown(area, BEND_REACH, BEND_REACH).contains(to)
+                && course.may_be_beaten(&ground)
+            {
+                need = need.max(Need::Better);
+            }
+            let counts = change.lasting || gap(area, single(walker.tile())).max_element() <= MOVING_REACH;
+            if !counts || !passes_through(from, to, area) {
+                continue;
+            }
+            match rise(grid, &ground, (walker, course), leg, area) {
+                // It walks on as far as it can, while it waits for another route.
+                None => need = need.max(if change.lasting { Need::Fresh } else { Need::Retry }),
+                Some(rise) => state.routing.rise += rise,
+            }
+        }
+    }
+    let is_dear = || state.routing.rise > course.rough_cost_ahead() * (1.0 - Course::CLEARLY_BETTER) / 2.0;
+    if state.routing.rise > 0.0 && is_dear() {
+        need = need.max(Need::Better);
+    }
+    if need == Need::Better && state.rest.is_some() { Need::None } else { need }
+}
+
+/// How much more than its mean the part of a leg that lies ahead in an area costs. `None` if it is closed.
+fn rise(grid: &NavGrid, ground: &Ground, (walker, course): (&Walker, &Course), leg: usize, area: IRect) -> Option<f32> {
+    let (route, here, reach) = (course.route(), walker.tile(), walker.mover.reach());
+    let (from, to) = (route.waypoints[leg], *route.waypoints.get(leg + 1).unwrap_or(&route.waypoints[leg]));
+    let own = walker.ignore.and_then(|own| grid.footprint(own)).map(|own| grown(own, reach, reach));
+    let is_own = |tile: IVec2| own.is_some_and(|own| own.contains(tile));
+    let (is_open, link) = (ground.is_open(to) || is_own(to), route.link_at(leg));
+    if link.is_some() || (leg == 0 && route.escapes()) || !is_open {
+        return (is_open && link.is_none_or(|link| grid.link(link).is_some())).then_some(0.0);
+    }
+    let is_ahead = |tile: IVec2| leg > course.leg() || (tile - here).as_i64vec2().dot((to - from).into()) >= 0;
+    let steps =
+        walk(from, to).skip_while(|(tile, _)| !area.contains(*tile)).take_while(|(tile, _)| area.contains(*tile));
+    let (cost, length) = ground.steps_cost(steps.filter(|(tile, _)| is_ahead(*tile) && !is_own(*tile)))?;
+    Some((cost - length * f64::from(course.pace())).max(0.0) as f32)
 }

@@ -5,6 +5,7 @@ mod congestion;
 mod detours;
 mod edits;
 mod intake;
+mod openings;
 mod planning;
 mod roster;
 mod tracking;
@@ -16,7 +17,8 @@ pub(super) use self::{
     detours::{Detours, find_detours},
     edits::{Edits, heed_edits},
     intake::{locate, take_orders},
-    planning::{adopt_routes, ask_for_routes},
+    openings::Openings,
+    planning::{Snapshots, adopt_routes, ask_for_routes},
     roster::{Member, Roster, notice_changes, observe_agents},
     tracking::{track_targets, use_fields, wake_followers},
     watch::Watchers,

@@ -1,67 +1,162 @@
 //! Asks the queue for the routes that agents need, and hands them the answers.
 
-use bevy::prelude::*;
+use std::time::Duration;
 
-use super::Watchers;
+use bevy::{ecs::system::SystemParam, prelude::*};
+
+use super::{Openings, Watchers};
 use crate::{
-    grid::{NavGrid, WorldPositions},
-    influence::InfluenceMaps,
-    requests::{Asker, Delivery, PathRequests},
+    budget::Budget,
+    clock::Clock,
+    grid::{NavGrid, WorldPositions, walk},
+    influence::{Caution, Danger, InfluenceMaps},
+    requests::{Asker, Delivery, PathRequests, Purpose, Question},
+    rules::Mover,
     search::{Goal, NoRoute, Route, RouteQuery},
+    settings::StampedeSettings,
     steering::{
         Course, Crowd,
         crowd::{Need, Point, Sighting, Target},
+        events::Report,
     },
 };
 
-/// A route that is merely better must cost less than this part of the old one, or the agent would dither.
-pub(super) const CLEARLY_BETTER: f64 = 0.9;
+/// Agents that review their routes share one snapshot of influence for so long, and so its sums and their searches.
+const SNAPSHOT_PERIOD: Duration = Duration::from_millis(250);
+/// The most snapshots that are shared at once.
+const MOST_SNAPSHOTS: usize = 16;
+/// An agent looks at so many tiles of its way for new danger. If they have become so many times as dear, it does not
+/// wait for its turn to look for another route.
+const ALARM_TILES: usize = 48;
+const ALARM_RISE: f64 = 1.25;
+
+/// The latest for each caution, with the time at which it was taken.
+#[derive(Resource, Default)]
+pub struct Snapshots(Vec<(Caution, Option<Danger>, Duration)>);
+
+#[derive(SystemParam)]
+pub struct Planner<'w, 's> {
+    grid: Res<'w, NavGrid>,
+    influence: Res<'w, InfluenceMaps>,
+    positions: WorldPositions<'w, 's>,
+    snapshots: ResMut<'w, Snapshots>,
+    requests: ResMut<'w, PathRequests>,
+}
 
 pub fn ask_for_routes(
-    (mut crowd, mut requests): (ResMut<Crowd>, ResMut<PathRequests>),
-    (grid, influence): (Res<NavGrid>, Res<InfluenceMaps>),
-    positions: WorldPositions,
+    mut crowd: ResMut<Crowd>,
+    mut planner: Planner,
+    clock: Res<Clock>,
+    settings: Res<StampedeSettings>,
 ) {
-    let crowd = &mut *crowd;
-    let mut needy: Vec<_> = std::mem::take(&mut crowd.needy).into_iter().filter_map(|it| crowd.place(it)).collect();
-    needy.sort_by_cached_key(|place| crowd.states[*place].serial);
-    for place in needy {
-        let (state, mover) = (&mut *crowd.states[place], crowd.walkers[place].mover);
-        let (Some(&order), Some(target)) = (state.path_order(), crowd.targets.get(state.target)) else { continue };
-        let routing = &mut state.routing;
-        if routing.pending != Need::None && routing.need != Need::Urgent {
-            continue;
+    if crowd.is_empty() {
+        planner.snapshots.0.clear();
+        return planner.requests.forget_agents();
+    }
+    crowd.line_up_needy(clock.delta);
+    planner
+        .snapshots
+        .0
+        .retain(|(.., taken)| crowd.agenda.now.checked_sub(*taken).is_some_and(|age| age < SNAPSHOT_PERIOD));
+    let mut budget = Budget::new(settings.upkeep_budget());
+    while let Some(place) = (!budget.is_exhausted()).then(|| crowd.next_needy()).flatten() {
+        planner.ask(&mut crowd, place, &mut budget);
+    }
+}
+
+impl Planner<'_, '_> {
+    fn ask(&mut self, crowd: &mut Crowd, place: usize, budget: &mut Budget) {
+        let (state, walker, now) = (&mut *crowd.states[place], &crowd.walkers[place], crowd.agenda.now);
+        let (Some(&order), Some(target)) = (state.path_order(), crowd.targets.get_mut(state.target)) else { return };
+        let (routing, mover) = (&mut state.routing, walker.mover);
+        // One that is waiting for an answer asks again when that has come, unless it will not do.
+        let replaces = routing.need == Need::Urgent || (routing.need == Need::Fresh && routing.pending < Need::Fresh);
+        if routing.need == Need::None || (routing.pending != Need::None && !replaces) {
+            return;
         }
-        let danger = order.caution.and_then(|caution| influence.danger(caution));
-        let need = match std::mem::take(&mut routing.need) {
-            Need::Review if danger != state.course.query().danger && state.rest.is_none() => Need::Better,
-            Need::None | Need::Review => continue,
-            Need::Better if order.is_given => continue,
-            need => need,
-        };
-        let start = grid.mapping.tile_for(mover, positions.position(&grid.mapping, state.entity).unwrap_or(Vec2::NAN));
-        (routing.asked, routing.asked_from) = (sight(target, crowd.walkers[place].at), start);
+        let mut need = std::mem::take(&mut routing.need);
+        let danger = order.caution.and_then(|caution| self.danger(caution, need, now));
+        if need == Need::Review && state.rest.is_none() {
+            if danger != state.course.query().danger {
+                budget.spend(4 * ALARM_TILES as u64);
+                if is_alarming(&self.grid, &state.course, walker.tile(), danger.as_ref()) {
+                    routing.end_backoff();
+                }
+                routing.has_other_danger = true;
+                state.course.set_danger(danger.clone());
+                crowd.reports.push((crowd.numbers[place], Report::Course));
+            }
+            need = if routing.has_other_danger && routing.not_before <= now { Need::Better } else { need };
+        }
+        if need == Need::Review || (need == Need::Better && order.is_given) {
+            return;
+        }
+
+        let position = self.positions.position(&self.grid.mapping, state.entity).unwrap_or(Vec2::NAN);
+        let start = self.grid.mapping.tile_for(mover, position);
+        let purpose = if routing.planned.version.is_some() { Purpose::Replanning } else { Purpose::Order };
+        (routing.asked, routing.asked_from) = (sight(target, walker.at), start);
         let goal = match state.course.ahead() {
             ahead @ [_, ..] if order.is_given => {
-                let open = ahead.iter().position(|tile| grid.is_open(mover, *tile)).unwrap_or(ahead.len() - 1);
+                let open = ahead.iter().position(|tile| self.grid.is_open(mover, *tile)).unwrap_or(ahead.len() - 1);
                 routing.joint = state.course.next + open;
                 Some(Goal::tile(ahead[open]))
             }
-            _ => target.destination.goal(&grid, &positions, mover),
+            _ => self.goal(target, mover, budget),
         };
         if let Some(goal) = goal {
-            routing.pending = need;
+            if need < Need::Fresh {
+                routing.back_off(need, now);
+            }
+            (routing.pending, routing.rise, routing.has_other_danger) = (need, 0.0, false);
             let query = RouteQuery { start, goal, mover, options: order.options, danger, what_if: None };
-            requests.ask(state.entity, query, order.priority.saturating_sub((need == Need::Better).into()));
+            let priority = order.priority.saturating_sub((need < Need::Fresh).into());
+            let is_popular = target.is_shared() && order.options.ignore.is_none() && !order.is_given;
+            self.requests.ask(state.entity, Question { query, priority, purpose, is_popular });
         } else {
             (routing.pending, routing.planned, routing.failure) = (Need::None, routing.asked, Some(NoRoute::GoalGone));
-            requests.cancel(Asker::agent(state.entity));
+            self.requests.cancel(Asker::agent(state.entity));
         }
         if !order.is_given && (need == Need::Urgent || routing.pending == Need::None) {
             routing.failure = routing.failure.filter(|_| routing.pending == Need::None);
             crowd.set_course(place, Course::default());
         }
     }
+
+    fn goal(&self, target: &mut Target, mover: Mover, budget: &mut Budget) -> Option<Goal> {
+        let known = target.goals.iter().find(|(other, _)| *other == mover).map(|(_, goal)| goal.clone());
+        budget.spend(Question::work(if known.is_some() { 0 } else { target.destination.places.len() }));
+        known.or_else(|| {
+            let goal = target.destination.goal(&self.grid, &self.positions, mover)?;
+            target.goals.extend(target.has_many().then(|| (mover, goal.clone())));
+            Some(goal)
+        })
+    }
+
+    /// What is in no hurry makes do with a recent snapshot.
+    fn danger(&mut self, caution: Caution, need: Need, now: Duration) -> Option<Danger> {
+        let snapshots = &mut self.snapshots.0;
+        if let Some((_, danger, _)) = snapshots.iter().find(|(other, ..)| *other == caution && need < Need::Fresh) {
+            return danger.clone();
+        }
+        let danger = self.influence.danger(caution);
+        snapshots.retain(|(other, ..)| *other != caution);
+        snapshots.extend((snapshots.len() < MOST_SNAPSHOTS).then(|| (caution, danger.clone(), now)));
+        danger
+    }
+}
+
+/// Whether a new danger makes the next stretch of a course much dearer.
+fn is_alarming(grid: &NavGrid, course: &Course, here: IVec2, danger: Option<&Danger>) -> bool {
+    let on_foot =
+        (course.next..).zip(course.ahead()).take_while(|(at, _)| *at == 0 || course.route().link_at(at - 1).is_none());
+    let legs = on_foot.scan(here, |from, (_, to)| Some(walk(std::mem::replace(from, *to), *to)));
+    let tiles: Vec<_> = legs.flatten().take(ALARM_TILES).step_by(2).map(|(tile, _)| tile).collect();
+    let [before, now] = [course.query().danger.as_ref(), danger].map(|danger| {
+        let ground = grid.ground(course.query().mover).with_extra_cost(danger.map(Danger::extra_cost));
+        tiles.iter().filter_map(|tile| ground.cost(*tile)).map(f64::from).sum::<f64>()
+    });
+    now > before * ALARM_RISE
 }
 
 fn sight(target: &Target, from: Point) -> Sighting {
@@ -70,20 +165,19 @@ fn sight(target: &Target, from: Point) -> Sighting {
 }
 
 pub fn adopt_routes(
-    (mut crowd, mut requests): (ResMut<Crowd>, ResMut<PathRequests>),
-    (grid, mut watchers): (Res<NavGrid>, ResMut<Watchers>),
+    (mut crowd, mut requests, grid): (ResMut<Crowd>, ResMut<PathRequests>, Res<NavGrid>),
+    (mut watchers, mut openings): (ResMut<Watchers>, ResMut<Openings>),
 ) {
     let crowd = &mut *crowd;
-    for Delivery { ticket, query, result, barrier, .. } in requests.take_for_agents() {
+    for Delivery { ticket, mut query, result, barrier, .. } in requests.take_for_agents() {
         let Some(place) = crowd.place_of(ticket.asker.entity) else { continue };
-        let (state, number) = (&mut *crowd.states[place], crowd.numbers[place]);
-        let (need, is_given) = (std::mem::take(&mut state.routing.pending), state.is_given_route());
-        if state.routing.need != Need::None {
-            crowd.needy.push(number);
+        if crowd.states[place].routing.need != Need::None {
+            crowd.list_as_needy(place);
         }
+        let (state, mover) = (&mut *crowd.states[place], query.mover);
+        let (need, is_given) = (std::mem::take(&mut state.routing.pending), state.is_given_route());
         let is_outdated = if need == Need::Better && !state.course.ahead().is_empty() {
-            state.course.set_danger(query.danger.clone());
-            !result.as_ref().is_ok_and(|route| is_clearly_better(&grid, &state.course, route))
+            !result.as_ref().is_ok_and(|route| is_clearly_better(&grid, &state.course, &query, route))
         } else if is_given {
             state.course.next > state.routing.joint
         } else {
@@ -94,11 +188,29 @@ pub fn adopt_routes(
             crowd.rouse(place);
             continue;
         }
-        let routing = &mut state.routing;
+        let (routing, end) =
+            (&mut state.routing, result.as_ref().ok().and_then(|route| route.waypoints.last().copied()));
+        let is_whole = result.as_ref().is_ok_and(|route| !route.partial);
+        let is_nearer =
+            |old: &IVec2| end.is_some_and(|end| query.goal.distance(mover, end) < query.goal.distance(mover, *old));
+        if need == Need::Better
+            || (routing.failure.is_some() && end.is_some())
+            || state.course.route().waypoints.last().is_some_and(is_nearer)
+        {
+            routing.end_backoff();
+        }
         (routing.planned, routing.failure) = (routing.asked, result.as_ref().err().copied());
-        let target = crowd.targets.get(state.target).filter(|target| target.shapes.len() > 1);
-        if let Some((target, end)) = target.zip(result.as_ref().ok().and_then(|route| route.waypoints.last())) {
-            routing.planned = Sighting { version: routing.asked.version, ..sight(target, Point::center_of(*end)) };
+        let mut has_lost_place = false;
+        let target = crowd.targets.get(state.target).filter(|it| it.shapes.len().max(it.destination.places.len()) > 1);
+        if let Some((target, end)) = target.zip(end).filter(|_| !is_given) {
+            let at = Point::center_of(end);
+            routing.planned = Sighting { version: routing.asked.version, ..sight(target, at) };
+            let reach = target.radius + f32::from(mover.size) + 1.5;
+            let is_bare = target.nearest(at).is_none_or(|shape| shape.offset_from(at).length() > reach);
+            has_lost_place = is_whole && is_bare && target.shapes.len() < target.destination.places.len();
+        }
+        if target.is_some_and(Target::has_many) {
+            query.goal = query.goal.narrowed(mover, end.unwrap_or(query.start));
         }
         let course = match result {
             Ok(route) if is_given => state.course.mended(route, routing.joint),
@@ -106,18 +218,26 @@ pub fn adopt_routes(
             Err(_) if is_given => state.course.clone(),
             Err(_) => Course::new(Route::default(), RouteQuery { danger: None, ..query }),
         };
-        routing.edition = watchers.watch(number, course.route(), &barrier);
-        routing.barrier = barrier;
+        routing.edition = watchers.watch(crowd.numbers[place], mover, course.route(), barrier);
+        openings.watch_for(mover);
         crowd.set_course(place, course);
+        crowd.want(place, if has_lost_place { Need::Fresh } else { Need::None });
     }
 }
 
 /// Compares a new route with going on, from where the new one begins.
-fn is_clearly_better(grid: &NavGrid, course: &Course, route: &Route) -> bool {
+fn is_clearly_better(grid: &NavGrid, course: &Course, query: &RouteQuery, route: &Route) -> bool {
     let (Some(&start), Some(&next)) = (route.waypoints.first(), course.ahead().first()) else { return true };
-    let ground = course.query().bare_ground(grid);
-    let rejoin = ground.walk_cost(start, next).unwrap_or_else(|| (next - start).as_dvec2().length());
-    let old = course.route().cost_from(grid, course.query(), course.next);
-    old.is_none_or(|old| f64::from(route.cost) < (rejoin + old) * CLEARLY_BETTER)
-        || (course.route().partial && !route.partial)
+    if course.route().partial != route.partial {
+        return course.route().partial;
+    }
+    // Where the two end alike, only the parts before need be walked.
+    let (old, new) = (course.route(), &route.waypoints);
+    let shared = course.ahead().iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
+    let own = |route: &Route, first: usize| route.cost_of(grid, query, first..route.waypoints.len() - shared.max(1));
+    let rejoin = query.bare_ground(grid).walk_cost(start, next).unwrap_or_else(|| (next - start).as_dvec2().length());
+    let new_part = if shared > 0 { own(route, 0) } else { Some(route.cost.into()) };
+    let Some((old_part, new_part)) = own(old, course.next).zip(new_part) else { return true };
+    let cost = f64::from(route.cost);
+    cost < (cost - new_part + rejoin + old_part) * f64::from(Course::CLEARLY_BETTER)
 }

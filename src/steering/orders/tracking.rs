@@ -10,7 +10,7 @@ use crate::{
     search::{Destination, Place},
     steering::{
         Agent, Crowd,
-        crowd::{Point, Shape, Target, TargetId, TargetKey},
+        crowd::{Need, Point, Shape, Target, TargetId, TargetKey},
     },
 };
 
@@ -21,13 +21,23 @@ const STANDING: f32 = 0.1;
 /// It has jumped if it is this much further off than its speed explains.
 const JUMP: f32 = 2.0;
 
+/// What has become of a target in a tick. Later ones matter to more of its members.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Shift {
+    None,
+    Moved,
+    /// Some of its places are gone, and others remain.
+    Lost,
+    Jumped,
+}
+
 /// Where the places of destinations are.
 #[derive(SystemParam)]
 pub struct Places<'w, 's> {
     pub grid: Res<'w, NavGrid>,
     pub positions: WorldPositions<'w, 's>,
     agents: Query<'w, 's, &'static Agent>,
-    goals: Query<'w, 's, Ref<'static, FlowGoal>>,
+    goals: Query<'w, 's, &'static FlowGoal>,
 }
 
 impl Places<'_, '_> {
@@ -37,35 +47,53 @@ impl Places<'_, '_> {
         self.follow(target, 0.0);
     }
 
-    /// Returns whether it has changed.
-    fn follow(&self, target: &mut Target, seconds: f32) -> bool {
+    fn follow(&self, target: &mut Target, seconds: f32) -> Shift {
         let mut is_another = false;
         if let TargetKey::Field(entity) = target.key {
-            let destination =
-                self.goals.get(entity).map_or_else(|_| Place::Nowhere.into(), |goal| goal.destination(entity));
-            is_another = destination.radius.to_bits() != target.destination.radius.to_bits();
-            target.destination = destination;
+            let (own, goal) = (Place::Entity(entity), self.goals.get(entity).ok());
+            let (places, radius) =
+                goal.map_or((&[Place::Nowhere][..], 0.0), |goal| (goal.places(&own), goal.to.radius));
+            is_another = std::mem::replace(&mut target.destination.radius, radius).to_bits() != radius.to_bits();
+            places.clone_into(&mut target.destination.places);
         }
         let radius = target.destination.radius / self.grid.mapping.tile_size();
         target.radius = if radius > 0.0 { radius.min(1e7) } else { 0.0 };
-        let places = target.destination.places.iter().zip(0..);
-        let mut shapes: SmallVec<[Shape; 1]> = places.flat_map(|(place, number)| self.shapes(*place, number)).collect();
-        is_another |= shapes.len() != target.shapes.len();
-        let (mut has_jumped, mut has_left_tile) = (false, false);
-        for (new, old) in shapes.iter_mut().zip(&target.shapes).filter(|_| !is_another) {
+        let mut shapes = SmallVec::<[Shape; 1]>::with_capacity(target.shapes.len());
+        target
+            .destination
+            .places
+            .iter()
+            .zip(0..)
+            .for_each(|(place, number)| shapes.extend(self.shapes(*place, number)));
+        let (mut olds, mut shift) =
+            (target.shapes.iter().peekable(), if is_another { Shift::Moved } else { Shift::None });
+        for new in &mut shapes {
+            while olds.next_if(|old| old.place < new.place).is_some() {}
+            let Some(old) = olds.next_if(|old| old.place == new.place) else {
+                (is_another, shift) = (true, Shift::Jumped);
+                continue;
+            };
             let moved = new.center - old.center;
-            has_left_tile |= (new.place, new.center.tile(), new.half) != (old.place, old.center.tile(), old.half);
+            is_another |= (new.center.tile(), new.half) != (old.center.tile(), old.half);
             if moved.length() > JUMP + 2.0 * old.velocity.length() * seconds {
-                has_jumped = true;
+                (target.jumps, shift) = (target.jumps.wrapping_add(1), Shift::Jumped);
             } else {
                 let velocity = old.velocity + (moved - old.velocity * seconds) / seconds.max(VELOCITY_SECONDS);
                 let stands = moved == Vec2::ZERO && velocity.length() < STANDING;
                 new.velocity = if stands { Vec2::ZERO } else { velocity };
+                shift = shift.max(if new == old { Shift::None } else { Shift::Moved });
             }
         }
-        target.version = target.version.wrapping_add((is_another || has_left_tile).into());
-        target.jumps = target.jumps.wrapping_add(has_jumped.into());
-        std::mem::replace(&mut target.shapes, shapes) != target.shapes || is_another
+        if shapes.len() < target.shapes.len() {
+            is_another |= shapes.is_empty();
+            shift = shift.max(if shapes.is_empty() { Shift::Jumped } else { Shift::Lost });
+        }
+        if is_another || shift >= Shift::Lost {
+            target.forget();
+        }
+        target.version = target.version.wrapping_add(is_another.into());
+        target.shapes = shapes;
+        shift
     }
 
     fn shapes(&self, place: Place, number: u32) -> SmallVec<[Shape; 1]> {
@@ -102,18 +130,29 @@ impl Places<'_, '_> {
 }
 
 pub fn track_targets(mut crowd: ResMut<Crowd>, clock: Res<Clock>, places: Places) {
-    let (targets, mut moved, mut jumped) = (&mut crowd.targets, Vec::new(), Vec::new());
+    let (targets, mut shifted) = (&mut crowd.targets, <[Vec<TargetId>; 4]>::default());
     for id in targets.tracked.clone() {
         let Some(target) = targets.get_mut(Some(id)) else { continue };
-        let before = (target.jumps, target.shapes.len());
-        if places.follow(target, clock.delta.as_secs_f32()) {
-            if before == (target.jumps, target.shapes.len()) { moved.push(id) } else { jumped.push(id) }
-        }
+        shifted[places.follow(target, clock.delta.as_secs_f32()) as usize].push(id);
     }
+    let [_, moved, lost, jumped] = shifted;
     for place in
         crowd.members(&moved, |crowd, place| !crowd.awake[place]).into_iter().chain(crowd.members(&jumped, |_, _| true))
     {
         crowd.rouse(place);
+    }
+    for place in crowd.members(&lost, |_, _| true) {
+        let (state, target) = (&crowd.states[place], crowd.targets.get(crowd.states[place].target));
+        let is_gone = |number| target.is_some_and(|it| it.nearest_of(number, crowd.walkers[place].at).is_none());
+        let was_bound_there = !state.course.ahead().is_empty() && is_gone(state.routing.planned.place);
+        if was_bound_there || state.rest.is_some_and(|rest| is_gone(rest.place)) {
+            // To get to another place is another arrival.
+            crowd.states[place].told = None;
+            crowd.rouse(place);
+            if crowd.states[place].path_order().is_some() {
+                crowd.want(place, Need::Urgent);
+            }
+        }
     }
 }
 
@@ -127,15 +166,15 @@ fn field_goals(crowd: &Crowd) -> Vec<(TargetId, Entity)> {
 }
 
 /// Keeps the fields that agents follow in use. One that lays its corridor anew is told where they stand.
-pub fn use_fields(grid: Res<NavGrid>, crowd: Res<Crowd>, mut fields: ResMut<FlowFields>) {
+pub fn use_fields(crowd: Res<Crowd>, mut fields: ResMut<FlowFields>) {
     let mut replanning = Vec::new();
     for (id, goal) in field_goals(&crowd) {
-        fields.follow_all(goal, |field| replanning.extend(field.is_about_to_replan(&grid).then_some(id)));
+        fields.follow_all(goal, |field| replanning.extend(field.is_about_to_replan().then_some(id)));
     }
     for place in crowd.members(&replanning, |crowd, place| crowd.walkers[place].radius > 0.0) {
         let (walker, target) = (&crowd.walkers[place], crowd.targets.get(crowd.signals[place].target));
         if let Some(&TargetKey::Field(goal)) = target.map(|target| &target.key)
-            && let Some(field) = fields.follow(goal, walker.mover).filter(|field| field.is_about_to_replan(&grid))
+            && let Some(field) = fields.follow(goal, walker.mover).filter(|field| field.is_about_to_replan())
         {
             field.want(walker.stance().tile());
         }
@@ -146,10 +185,11 @@ pub fn use_fields(grid: Res<NavGrid>, crowd: Res<Crowd>, mut fields: ResMut<Flow
 pub fn wake_followers(mut crowd: ResMut<Crowd>, fields: Res<FlowFields>) {
     let mut changed = Vec::new();
     for (id, goal) in field_goals(&crowd) {
-        let passes = fields.passes(goal);
+        let edition = fields.edition(goal);
         let target = crowd.targets.get_mut(Some(id));
-        changed
-            .extend(target.is_some_and(|target| std::mem::replace(&mut target.passes, passes) != passes).then_some(id));
+        changed.extend(
+            target.is_some_and(|target| std::mem::replace(&mut target.edition, edition) != edition).then_some(id),
+        );
     }
     for place in crowd.members(&changed, |crowd, place| crowd.signals[place].wish == Vec2::ZERO) {
         crowd.rouse(place);

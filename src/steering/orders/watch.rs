@@ -1,57 +1,90 @@
-//! Which agents an edit of each chunk concerns, so that all the others cost nothing.
+//! Which agents an edit concerns, so that all the others cost nothing.
+
+use std::collections::VecDeque;
 
 use bevy::prelude::*;
 
 use crate::{
     hash::Map,
+    rules::Mover,
     search::{Barrier, Route},
+    steering::Crowd,
 };
 
 /// An agent's number, and the edition of its route that the entry was made for.
-pub(super) type Watcher = (u32, u64);
+#[derive(Clone, Copy)]
+pub(super) struct Watcher(u32, u32);
 
-#[derive(Resource, Default)]
-pub struct Watchers {
-    by_chunk: Map<IVec2, Vec<Watcher>>,
-    /// Those whose goal lies in another region.
-    pub cut_off: Vec<Watcher>,
-    editions: u64,
-    /// How many entries there are, and how many there were after the last sweep.
-    count: usize,
+impl Watcher {
+    /// Its place, if it still has that route.
+    pub fn place(self, crowd: &Crowd) -> Option<usize> {
+        crowd.place(self.0).filter(|place| crowd.states[*place].routing.edition == self.1)
+    }
+}
+
+/// The agents of one mover whose way to their goal is barred.
+#[derive(Default)]
+pub(super) struct Barred {
+    pub agents: Vec<(Watcher, Barrier)>,
+    /// The [joins](crate::components::Graph::joins) as of which they were last checked.
+    pub joins: u64,
+    /// How many there were after they were last swept.
     swept: usize,
 }
 
+#[derive(Resource, Default)]
+pub struct Watchers {
+    /// Each with the leg on which its route enters the chunk.
+    by_chunk: Map<IVec2, Vec<(Watcher, u32)>>,
+    /// Those chunks, in the order in which they are swept; and how many entries that has yet to look at.
+    rota: VecDeque<IVec2>,
+    unswept: usize,
+    pub(super) barred: Vec<(Mover, Barred)>,
+    editions: u32,
+}
+
 impl Watchers {
-    /// Lists an agent for the chunks of its route, and of what bars its way. Returns the edition.
-    pub fn watch(&mut self, number: u32, route: &Route, barrier: &Barrier) -> u64 {
-        self.editions += 1;
-        let watcher = (number, self.editions);
-        for chunk in route.chunks().iter().chain(&barrier.chunks) {
-            let watchers = self.by_chunk.entry(*chunk).or_default();
-            if watchers.last() != Some(&watcher) {
-                watchers.push(watcher);
-                self.count += 1;
-            }
+    /// Lists an agent for the chunks of its route, and for what bars its way. Returns the edition, which is never zero.
+    pub fn watch(&mut self, number: u32, mover: Mover, route: &Route, barrier: Barrier) -> u32 {
+        self.editions = self.editions.wrapping_add(1).max(1);
+        let watcher = Watcher(number, self.editions);
+        for (chunk, leg) in route.chunks() {
+            let watchers = self.by_chunk.entry(chunk).or_default();
+            self.rota.extend(watchers.is_empty().then_some(chunk));
+            watchers.push((watcher, leg as u32));
+            self.unswept += 2;
         }
-        self.cut_off.extend((!barrier.cut_off.is_empty()).then_some(watcher));
-        self.count += 1;
+        if !barrier.is_none() {
+            let known = self.barred.iter().position(|(other, _)| *other == mover);
+            self.barred.extend(known.is_none().then(|| (mover, Barred::default())));
+            let list = known.unwrap_or(self.barred.len() - 1);
+            self.barred[list].1.agents.push((watcher, barrier));
+        }
         self.editions
     }
 
-    pub fn of(&self, chunk: IVec2) -> &[Watcher] {
+    pub(super) fn of(&self, chunk: IVec2) -> &[(Watcher, u32)] {
         self.by_chunk.get(&chunk).map_or(&[], Vec::as_slice)
     }
 
-    /// Drops the entries that no longer count, once they may be half of all.
-    pub fn sweep(&mut self, counts: impl Fn(&Watcher) -> bool) {
-        if self.count > 2 * self.swept + 4096 {
-            self.by_chunk.retain(|_, watchers| {
-                watchers.retain(&counts);
-                !watchers.is_empty()
-            });
-            self.cut_off.retain(counts);
-            self.count = self.by_chunk.values().map(Vec::len).sum::<usize>() + self.cut_off.len();
-            self.swept = self.count;
+    /// Drops entries that no longer count. It looks at twice as many as have been added, so they never pile up.
+    pub fn sweep(&mut self, crowd: &Crowd) {
+        if crowd.is_empty() {
+            return *self = Self::default();
+        }
+        let mut turns = 0..self.rota.len();
+        while let Some(chunk) = self.rota.pop_front_if(|_| self.unswept > 0 && turns.next().is_some()) {
+            let Some(watchers) = self.by_chunk.get_mut(&chunk) else { continue };
+            self.unswept = self.unswept.saturating_sub(watchers.len());
+            watchers.retain(|(watcher, _)| watcher.place(crowd).is_some());
+            watchers.shrink_to(4 * watchers.len());
+            if watchers.is_empty() { _ = self.by_chunk.remove(&chunk) } else { self.rota.push_back(chunk) }
+        }
+        self.unswept = 0;
+        for (_, Barred { agents, swept, .. }) in self.barred.iter_mut().filter(|(_, it)| it.agents.len() > 2 * it.swept)
+        {
+            agents.retain(|(watcher, _)| watcher.place(crowd).is_some());
+            *swept = agents.len();
         }
     }
 }

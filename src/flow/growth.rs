@@ -1,0 +1,152 @@
+//! Shares a tick's budget, and the memory, among the fields.
+
+use std::{cmp::Reverse, collections::VecDeque, time::Duration};
+
+use bevy::prelude::*;
+
+use super::{
+    FlowFields,
+    field::Review,
+    fields::{Aim, GoalField},
+};
+use crate::{
+    budget::Budget,
+    components::ChunkComponents,
+    grid::NavGrid,
+    parallel::{Width, in_batches},
+    settings::StampedeSettings,
+};
+
+/// The least work that a field is granted. Less would serve more fields in a tick, each to little effect.
+const LEAST_GRANT: u64 = 2000;
+/// The least room, in bytes, unless that is all there is.
+const LEAST_ROOM: usize = 64 << 10;
+/// One part in so many of the budget is kept from fields that somebody waits for, so that the others get their turns.
+const REFRESH_SHARE: u64 = 4;
+/// Where each field's share of the memory is less than this, corridors are narrow.
+const NARROW_BELOW: usize = 256 << 10;
+/// Only a field of more bytes than this is shed to make room; so many in a tick. It is then spared for so long, and
+/// for twice that each further time, up to a limit.
+const WORTH_SHEDDING: usize = 24 << 10;
+const MOST_SHED: usize = 16;
+const SPARED: Duration = Duration::from_secs(4);
+const MOST_DOUBLINGS: u32 = 4;
+
+struct Turn<'a> {
+    entry: &'a mut GoalField,
+    grant: Budget,
+    is_done: bool,
+}
+
+pub(super) fn grow(
+    mut fields: ResMut<FlowFields>,
+    (grid, mut components): (Res<NavGrid>, ResMut<ChunkComponents>),
+    settings: Res<StampedeSettings>,
+) {
+    let (fields, components) = (&mut *fields, &mut *components);
+    let mut free = fields.make_room(settings.flow_memory);
+    fields.garbage.collect(&mut Budget::new(settings.upkeep_budget() / 2));
+    let is_narrow = settings.flow_memory / fields.entries.len().max(1) < NARROW_BELOW;
+    let then = std::mem::replace(&mut fields.seen, grid.revision());
+    let news = (!fields.entries.is_empty()).then(|| grid.news_since(then)).flatten();
+    fields.tick += 1;
+
+    let mut due = Vec::new();
+    for entry in fields.entries.values_mut().filter(|entry| !entry.is_idle() && entry.aim != Aim::NotYet) {
+        if components.is_ready(&grid, entry.field.mover()) {
+            entry.field.heed((&grid, components), news.as_ref());
+            (entry.field.corridor.is_narrow, entry.field.corridor.pays) = (is_narrow, true);
+            due.extend(entry.field.is_due().then_some(&mut **entry));
+        }
+    }
+    due.sort_by_cached_key(|entry| entry.served);
+    let (mut awaited, mut others): (VecDeque<_>, _) = due.into_iter().partition(|entry| entry.field.is_awaited);
+
+    let mut server = Server { grid: &grid, components, free: &mut free, tick: fields.tick, width: Width::default() };
+    let mut first = Budget::new(settings.flow_budget - settings.flow_budget / REFRESH_SHARE);
+    server.serve(&mut awaited, &mut first);
+    let mut budget = Budget::new(settings.flow_budget);
+    budget.absorb(first);
+    others.append(&mut awaited);
+    server.serve(&mut others, &mut budget);
+    fields.work = budget.spent();
+}
+
+struct Server<'a> {
+    grid: &'a NavGrid,
+    components: &'a mut ChunkComponents,
+    /// The bytes that no field holds.
+    free: &'a mut usize,
+    tick: u64,
+    width: Width,
+}
+
+impl Server<'_> {
+    /// Gives equal shares. What some do not need goes round again.
+    fn serve(&mut self, queue: &mut VecDeque<&mut GoalField>, budget: &mut Budget) {
+        while !queue.is_empty() && !budget.is_exhausted() {
+            let (mut round, mut left) = (Vec::new(), budget.left());
+            let (share, width) = (left / queue.len() as u64, (*self.free / LEAST_ROOM).clamp(1, self.width.get()));
+            while let Some(entry) = queue.pop_front_if(|_| left > 0 && round.len() < width) {
+                // One that has proved long gets more each time, or among many it would hardly get on.
+                let grant = share.max(LEAST_GRANT).max(entry.work).min(left);
+                left -= grant;
+                round.push(Turn { entry, grant: Budget::new(grant), is_done: false });
+            }
+            let (grid, components, count) = (self.grid, &*self.components, round.len());
+            round.iter_mut().for_each(|turn| turn.entry.field.allow_growth(*self.free / count, count == 1));
+            in_batches(&mut round, 1, |_, turns| {
+                for Turn { entry, grant, is_done } in turns {
+                    *is_done = entry.field.advance_passes(grid, components, grant);
+                }
+            });
+            self.components.settle_bills();
+            self.width.adapt(budget.left() - left, round.iter().map(|turn| turn.grant.spent()).sum());
+            for Turn { entry, grant, is_done } in round {
+                budget.spend(grant.spent().max(1));
+                let before = std::mem::replace(&mut entry.bytes, entry.field.memory());
+                *self.free = self.free.saturating_add(before).saturating_sub(entry.bytes);
+                (entry.served, entry.work) = (self.tick, if is_done { 0 } else { entry.work + grant.spent() });
+                queue.extend((!is_done).then_some(entry));
+            }
+        }
+    }
+}
+
+impl FlowFields {
+    /// Drops idle fields, longest idle first, until a quarter of `cap` is free. If a field has had no room all the
+    /// same, the largest start afresh: they may hold much that their followers have left. Returns what is free.
+    fn make_room(&mut self, cap: usize) -> usize {
+        let (mut memory, enough) = (self.memory(), cap - cap / 4);
+        if memory > enough {
+            let idle = self.entries.iter().filter(|(_, entry)| entry.is_idle());
+            let mut idle: Vec<_> = idle.map(|(number, entry)| (entry.unused, *number, entry.bytes)).collect();
+            idle.sort_unstable();
+            while let Some((_, number, bytes)) = idle.pop().filter(|_| memory > enough) {
+                self.remove_field(number);
+                memory -= bytes;
+            }
+        }
+        let is_cramped = |entry: &GoalField| entry.field.room.is_cramped && !entry.is_idle();
+        if memory <= enough {
+            let cramped = self.entries.values_mut().filter(|entry| is_cramped(entry));
+            cramped.for_each(|entry| entry.field.review = entry.field.review.max(Review::Wanted));
+        } else if memory > cap + cap / 8 || self.entries.values().any(|entry| is_cramped(entry)) {
+            let may_shed =
+                |entry: &GoalField| entry.bytes > WORTH_SHEDDING && (entry.spared.is_zero() || memory > cap + cap / 8);
+            let mut largest: Vec<_> = self.entries.values_mut().filter(|entry| may_shed(entry)).collect();
+            largest.sort_by_key(|entry| Reverse(entry.bytes));
+            let mut shed = Vec::new();
+            for entry in largest.into_iter().take(MOST_SHED) {
+                if memory > enough {
+                    shed.push((entry.bytes, entry.field.shed()));
+                    memory = memory + entry.field.memory() - std::mem::replace(&mut entry.bytes, entry.field.memory());
+                    entry.spared = SPARED * (1 << entry.sheddings.min(MOST_DOUBLINGS));
+                    entry.sheddings += 1;
+                }
+            }
+            shed.into_iter().for_each(|(bytes, field)| self.discard(bytes, field));
+        }
+        cap.saturating_sub(memory)
+    }
+}
