@@ -110,7 +110,7 @@ impl ChunkComponents {
         }
     }
 
-    /// Does at once, as on a loading screen, the work on each chunk that a mover's first searches would do.
+    /// Does at once, as on a loading screen, the work on the hierarchy that a mover's first searches would do.
     pub fn prepare(&mut self, grid: &NavGrid, mover: Mover) {
         if grid.serves(mover) {
             self.enlist(mover);
@@ -121,7 +121,7 @@ impl ChunkComponents {
             let (ground, mut chunks) = (grid.ground(mover), grid.loaded_chunks().collect::<Vec<_>>());
             // Neighbours then lie near each other in memory.
             chunks.sort_unstable_by_key(row_major);
-            chunks.into_iter().for_each(|chunk| graph.clusters.prepare(&ground, chunk));
+            graph.clusters.prepare(&ground, &chunks);
         }
     }
 

@@ -16,8 +16,8 @@ const HASTE: u64 = 4;
 const GARBAGE_WORK: u64 = 40_000;
 
 pub(super) struct Pacing {
-    /// Those that requests or fields have needed, in that order, each with its backlog after the last tick.
-    movers: Vec<(Mover, u64)>,
+    /// Those that requests or fields have needed, in that order, each with its backlog if the last tick left it behind.
+    movers: Vec<(Mover, Option<u64>)>,
     allowance: Budget,
     /// How many more ticks have lost ground than have had none to make up.
     behind: u64,
@@ -64,9 +64,9 @@ impl ChunkComponents {
                 let is_ready = kept.catch_up(grid, &mut share);
                 pacing.allowance.absorb(share);
                 if sharers == 1 {
-                    let before = std::mem::replace(backlog, kept.owed + kept.graph.backlog() as u64 * CHUNK_WORK);
+                    let now = (!is_ready).then(|| kept.owed + kept.graph.backlog() as u64 * CHUNK_WORK);
                     is_late |= !is_ready;
-                    loses_ground |= !is_ready && is_edited && *backlog >= before;
+                    loses_ground |= std::mem::replace(backlog, now).is_some_and(|then| is_edited && now >= Some(then));
                 }
             }
         }
@@ -102,7 +102,7 @@ impl ChunkComponents {
         let is_new = self.pacing.movers.iter().all(|(other, _)| *other != mover);
         if is_new {
             self.kept(mover, Sight::Lasting);
-            self.pacing.movers.push((mover, 0));
+            self.pacing.movers.push((mover, None));
         }
         is_new
     }

@@ -96,8 +96,8 @@ pub struct FlowField {
     joins: u64,
     /// The goal for which the corridor was laid.
     pub(super) corridor_goal: Goal,
-    /// Changes with whatever its readers see.
-    pub(super) edition: u64,
+    /// Whether anything that its readers see has changed since this was last reset.
+    pub(super) has_changed: bool,
     pub(super) room: Room,
 }
 
@@ -205,7 +205,7 @@ impl FlowField {
         if let Some(graph) = graph.flatten().filter(|it| std::mem::replace(&mut self.joins, it.joins) != it.joins) {
             self.corridor.lift_failures(&graph, |chunk, tiles| {
                 self.asked.add(chunk, tiles & *self.wanted.in_chunk(chunk));
-                (self.is_awaited, self.edition) = (true, self.edition + 1);
+                (self.is_awaited, self.has_changed) = (true, true);
             });
         }
     }
@@ -245,8 +245,8 @@ impl FlowField {
 
     /// Gives up all that it covers, and returns that. Its followers ask again for what they need.
     pub(super) fn shed(&mut self) -> Self {
-        let (next, areas, edition) = (self.next.clone(), self.areas.clone(), self.edition + 1);
-        std::mem::replace(self, Self { next, areas, edition, ..Self::default() })
+        let (next, areas) = (self.next.clone(), self.areas.clone());
+        std::mem::replace(self, Self { next, areas, has_changed: true, ..Self::default() })
     }
 
     /// Whether the next pass lays the corridor anew, and so should be told of every tile that is still wanted.

@@ -44,39 +44,46 @@ pub(super) fn grow(
     settings: Res<StampedeSettings>,
 ) {
     let (fields, components) = (&mut *fields, &mut *components);
-    let mut free = fields.make_room(settings.flow_memory);
+    let free = fields.make_room(settings.flow_memory);
     fields.garbage.collect(&mut Budget::new(settings.upkeep_budget() / 2));
     let is_narrow = settings.flow_memory / fields.entries.len().max(1) < NARROW_BELOW;
     let then = std::mem::replace(&mut fields.seen, grid.revision());
     let news = (!fields.entries.is_empty()).then(|| grid.news_since(then)).flatten();
     fields.tick += 1;
 
-    let mut due = Vec::new();
-    for entry in fields.entries.values_mut().filter(|entry| !entry.is_idle() && entry.aim != Aim::NotYet) {
-        if components.is_ready(&grid, entry.field.mover()) {
+    let (mut due, is_edited) = (Vec::new(), then != grid.revision());
+    let is_active =
+        |entry: &&mut GoalField| (is_edited || !entry.is_quiet) && !entry.is_idle() && entry.aim != Aim::NotYet;
+    for entry in fields.entries.values_mut().filter(is_active) {
+        entry.is_quiet = false;
+        if components.is_ready(&grid, entry.mover) {
             entry.field.heed((&grid, components), news.as_ref());
             (entry.field.corridor.is_narrow, entry.field.corridor.pays) = (is_narrow, true);
-            due.extend(entry.field.is_due().then_some(&mut **entry));
+            entry.is_quiet = !entry.field.is_due();
+            entry.note_changes(&mut fields.changed);
+            due.extend((!entry.is_quiet).then_some(entry));
         }
     }
     due.sort_by_cached_key(|entry| entry.served);
     let (mut awaited, mut others): (VecDeque<_>, _) = due.into_iter().partition(|entry| entry.field.is_awaited);
 
-    let mut server = Server { grid: &grid, components, free: &mut free, tick: fields.tick, width: Width::default() };
+    let (tick, changed) = (fields.tick, &mut fields.changed);
+    let mut server = Server { grid: &grid, components, free, changed, tick, width: Width::default() };
     let mut first = Budget::new(settings.flow_budget - settings.flow_budget / REFRESH_SHARE);
     server.serve(&mut awaited, &mut first);
     let mut budget = Budget::new(settings.flow_budget);
     budget.absorb(first);
     others.append(&mut awaited);
     server.serve(&mut others, &mut budget);
-    fields.work = budget.spent();
+    (fields.work, fields.reported) = (budget.spent(), fields.changed.len());
 }
 
 struct Server<'a> {
     grid: &'a NavGrid,
     components: &'a mut ChunkComponents,
     /// The bytes that no field holds.
-    free: &'a mut usize,
+    free: usize,
+    changed: &'a mut Vec<Entity>,
     tick: u64,
     width: Width,
 }
@@ -86,7 +93,7 @@ impl Server<'_> {
     fn serve(&mut self, queue: &mut VecDeque<&mut GoalField>, budget: &mut Budget) {
         while !queue.is_empty() && !budget.is_exhausted() {
             let (mut round, mut left) = (Vec::new(), budget.left());
-            let (share, width) = (left / queue.len() as u64, (*self.free / LEAST_ROOM).clamp(1, self.width.get()));
+            let (share, width) = (left / queue.len() as u64, (self.free / LEAST_ROOM).clamp(1, self.width.get()));
             while let Some(entry) = queue.pop_front_if(|_| left > 0 && round.len() < width) {
                 // One that has proved long gets more each time, or among many it would hardly get on.
                 let grant = share.max(LEAST_GRANT).max(entry.work).min(left);
@@ -94,7 +101,7 @@ impl Server<'_> {
                 round.push(Turn { entry, grant: Budget::new(grant), is_done: false });
             }
             let (grid, components, count) = (self.grid, &*self.components, round.len());
-            round.iter_mut().for_each(|turn| turn.entry.field.allow_growth(*self.free / count, count == 1));
+            round.iter_mut().for_each(|turn| turn.entry.field.allow_growth(self.free / count, count == 1));
             in_batches(&mut round, 1, |_, turns| {
                 for Turn { entry, grant, is_done } in turns {
                     *is_done = entry.field.advance_passes(grid, components, grant);
@@ -105,11 +112,19 @@ impl Server<'_> {
             for Turn { entry, grant, is_done } in round {
                 budget.spend(grant.spent().max(1));
                 let before = std::mem::replace(&mut entry.bytes, entry.field.memory());
-                *self.free = self.free.saturating_add(before).saturating_sub(entry.bytes);
+                self.free = self.free.saturating_add(before).saturating_sub(entry.bytes);
                 (entry.served, entry.work) = (self.tick, if is_done { 0 } else { entry.work + grant.spent() });
+                entry.note_changes(self.changed);
                 queue.extend((!is_done).then_some(entry));
             }
         }
+    }
+}
+
+impl GoalField {
+    fn note_changes(&mut self, changed: &mut Vec<Entity>) {
+        changed.extend(std::mem::take(&mut self.field.has_changed).then_some(self.goal));
+        self.is_cramped = self.field.room.is_cramped;
     }
 }
 
@@ -127,11 +142,11 @@ impl FlowFields {
                 memory -= bytes;
             }
         }
-        let is_cramped = |entry: &GoalField| entry.field.room.is_cramped && !entry.is_idle();
+        let is_cramped = |entry: &GoalField| entry.is_cramped && !entry.is_idle();
         if memory <= enough {
             let cramped = self.entries.values_mut().filter(|entry| is_cramped(entry));
             cramped.for_each(|entry| entry.field.review = entry.field.review.max(Review::Wanted));
-        } else if memory > cap + cap / 8 || self.entries.values().any(|entry| is_cramped(entry)) {
+        } else if memory > cap + cap / 8 || self.entries.values().any(is_cramped) {
             let may_shed =
                 |entry: &GoalField| entry.bytes > WORTH_SHEDDING && (entry.spared.is_zero() || memory > cap + cap / 8);
             let mut largest: Vec<_> = self.entries.values_mut().filter(|entry| may_shed(entry)).collect();
@@ -142,7 +157,7 @@ impl FlowFields {
                     shed.push((entry.bytes, entry.field.shed()));
                     memory = memory + entry.field.memory() - std::mem::replace(&mut entry.bytes, entry.field.memory());
                     entry.spared = SPARED * (1 << entry.sheddings.min(MOST_DOUBLINGS));
-                    entry.sheddings += 1;
+                    (entry.sheddings, entry.is_quiet) = (entry.sheddings + 1, false);
                 }
             }
             shed.into_iter().for_each(|(bytes, field)| self.discard(bytes, field));

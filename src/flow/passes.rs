@@ -198,7 +198,6 @@ impl FlowField {
         }
         self.published.query = self.query.clone();
         self.published.substitutes = self.corridor.substitutes.clone();
-        self.pass = Pass::None;
-        self.edition += 1;
+        (self.pass, self.has_changed) = (Pass::None, true);
     }
 }

@@ -101,6 +101,8 @@ pub(crate) fn track_goals(
     goals: Query<&FlowGoal>,
     positions: WorldPositions,
 ) {
+    let fields = &mut *fields;
+    fields.begin_tick();
     let wishes = std::mem::take(&mut fields.wishes).into_iter();
     let wishes: Vec<_> =
         wishes.filter_map(|(goal, position)| Some((goal, fields.own_mover(goal)?, position))).collect();
@@ -114,36 +116,39 @@ pub(crate) fn track_goals(
     let mut outdated = Vec::new();
     for (&number, entry) in &mut fields.entries {
         let Ok(goal) = goals.get(entry.goal) else { continue };
-        let mover = entry.field.mover();
+        let mover = entry.mover;
         let tiles = goal_of((goal.places(&Place::Entity(entry.goal)), goal.to.radius), &grid, &positions, mover);
         let area = goal.area.filter(|_| mover == goal.mover).map(|area| grid.mapping.tiles_around(mover, area));
         if entry.is_idle() && area.is_none() {
             // Its arrows would mislead whoever follows it next.
-            outdated.extend((tiles.as_ref() != Some(&entry.field.published_query().goal)).then_some(number));
+            let is_behind = !entry.is_quiet && entry.field.published_query().goal != entry.told.0;
+            outdated.extend((is_behind || tiles.as_ref() != Some(&entry.told.0)).then_some(number));
             continue;
         }
         entry.unused = if area.is_some() { Duration::ZERO } else { entry.unused + clock.delta };
-        entry.aim = if tiles.is_some() { Aim::Known } else { Aim::Lost };
-        let field = &mut entry.field;
-        // An equal one would have to be indexed again.
-        if let Some(tiles) = Some(tiles.unwrap_or_default()).filter(|tiles| *tiles != field.next.goal) {
-            field.set_goal(tiles);
+        let aim = if tiles.is_some() { Aim::Known } else { Aim::Lost };
+        fields.changed.extend((std::mem::replace(&mut entry.aim, aim) != aim).then_some(entry.goal));
+        let (field, news) = (&mut entry.field, (tiles.unwrap_or_default(), goal.partial, area));
+        if news != entry.told {
+            field.set_goal(news.0.clone());
+            field.set_partial(goal.partial);
+            field.set_area(area);
+            (entry.told, entry.is_quiet) = (news, false);
         }
-        field.set_partial(goal.partial);
-        field.set_area(area);
         entry.unreviewed += clock.delta;
         entry.spared = entry.spared.saturating_sub(clock.delta);
         if entry.caution != goal.caution || entry.unreviewed >= REVIEW_PERIOD {
             entry.unreviewed = entry.unreviewed.checked_sub(REVIEW_PERIOD).unwrap_or_default().min(REVIEW_PERIOD);
-            entry.caution = goal.caution;
+            (entry.caution, entry.is_quiet) = (goal.caution, false);
             field.set_danger(goal.caution.and_then(|caution| influence.danger(caution)));
             entry.restless = if field.review == Review::Wanted { entry.restless + 1 } else { 0 };
             if entry.restless.is_power_of_two() || entry.restless % MOST_PERIODS == 0 {
                 field.allow_review();
             }
         }
-        if field.is_about_to_replan() {
+        if !entry.is_quiet && field.is_about_to_replan() {
             field.wanted.clear();
+            fields.replanning.push(entry.goal);
         }
     }
     outdated.into_iter().for_each(|number| fields.remove_field(number));

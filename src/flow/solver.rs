@@ -20,8 +20,8 @@ use crate::{
     sweep::{Direction, FAR, IntegrationField, Page, Scale, Wavefront},
 };
 
-/// Units of work to allocate or copy a page.
-const PAGE_WORK: u64 = 60;
+/// Units of work to store a chunk's distances: in a page that it had, and in a new one.
+const PAGE_WORK: [u64; 2] = [50, 120];
 
 #[derive(Default)]
 pub(super) struct Solver {
@@ -177,13 +177,14 @@ impl Solver {
     /// Lowers the nearest chunk that may gain. It takes a new page only `with_room`.
     pub fn lower(&mut self, ground: &Ground, with_room: bool, budget: &mut Budget) -> Lowered {
         let Some((chunk, _)) = self.wavefront.next() else { return Lowered::All };
+        let pages = self.pages();
         if !self.wanted.contains(&chunk) {
             self.wavefront.postpone();
         } else if !with_room && self.distances().pages.get(chunk).is_none_or(Option::is_none) {
             return Lowered::NoRoom(chunk);
         } else if self.wavefront.visit(ground, |_, distance| Some(distance), budget) {
             self.changed.push(chunk);
-            budget.spend(PAGE_WORK);
+            budget.spend(PAGE_WORK[usize::from(self.pages() > pages)]);
         }
         Lowered::Chunk
     }

@@ -35,6 +35,12 @@ pub(crate) struct Ledger {
     syncs: u64,
 }
 
+impl Ledger {
+    pub fn has(&self, entity: Entity) -> bool {
+        self.entities.contains(&entity)
+    }
+}
+
 #[derive(Resource)]
 struct MirrorState<C: Mirrored> {
     syncs: u64,

@@ -18,7 +18,7 @@ use crate::{
 /// Units of work to make a chunk's cluster, and for each portal the costs to it.
 const CHUNK_WORK: [u64; 2] = [500, 200];
 /// The same for a group, whose chunks are paid for apart.
-const GROUP_WORK: [u64; 2] = [200, 300];
+const GROUP_WORK: [u64; 2] = [200, 400];
 
 pub(super) struct Bill {
     pub id: ClusterId,

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     grid::{
         CHUNK_SIZE, Ground, Slot, chunk_of,
-        coords::{chunks_over, grown, points},
+        coords::{chunks_over, grown, points, row_major},
     },
     hash::{Map, hash64},
     memory::{Garbage, estimate},
@@ -152,13 +152,16 @@ impl Clusters {
         }
     }
 
-    /// Works out all of a chunk's cluster now.
-    pub fn prepare(&mut self, ground: &Ground, chunk: IVec2) {
-        let id = ClusterId::chunk_at(chunk * CHUNK_SIZE);
-        if let Some(cluster) = self.get(ground, id) {
+    /// Works out all of the clusters of some chunks now, and then those of all groups.
+    pub fn prepare(&mut self, ground: &Ground, chunks: &[IVec2]) {
+        let mut groups: Vec<_> = self.groups.keys().copied().collect();
+        groups.sort_unstable_by_key(|group| row_major(&group.origin()));
+        for id in chunks.iter().map(|chunk| ClusterId::chunk_at(chunk * CHUNK_SIZE)).chain(groups) {
+            let Some(cluster) = self.get(ground, id) else { continue };
             (0..cluster.portals.len()).for_each(|portal| _ = cluster.costs_to(portal, id, ground));
-            self.chunks[ground.slot(chunk).index()].paid.add(0);
+            self.bill(ground, id);
         }
+        self.settle_bills();
     }
 
     /// The tiles of a chunk's portals.

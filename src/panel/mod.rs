@@ -1,5 +1,5 @@
 //! An egui window that switches overlays, slows searches down, inspects tiles and agents, and plots
-//! the crate's work. Needs the `panel` feature.
+//! the crate's work, time and memory. Needs the `panel` feature.
 //!
 //! ```no_run
 //! # use bevy::prelude::*;
@@ -86,7 +86,9 @@ fn show(
             egui::CollapsingHeader::new("Inspect")
                 .default_open(true)
                 .show_unindented(ui, |ui| inspector.show(ui, &mut overlays));
-            egui::CollapsingHeader::new("Plots").show_unindented(ui, |ui| plots::show(ui, &diagnostics));
+            egui::CollapsingHeader::new("Work").show_unindented(ui, |ui| plots::work(ui, &diagnostics));
+            egui::CollapsingHeader::new("Time").show_unindented(ui, |ui| plots::time(ui, &diagnostics));
+            egui::CollapsingHeader::new("Memory").show_unindented(ui, |ui| plots::memory(ui, &diagnostics));
         });
     });
 }

@@ -1,19 +1,38 @@
 //! Small live plots of the diagnostics.
 
-use bevy::diagnostic::{Diagnostic, DiagnosticsStore};
+use bevy::diagnostic::{Diagnostic, DiagnosticPath, DiagnosticsStore};
 use bevy_egui::egui;
 
 use super::color;
-use crate::{diagnostics::StampedeDiagnosticsPlugin as Measures, overlay::palette, schedule::StampedeSystems};
+use crate::{
+    diagnostics::StampedeDiagnosticsPlugin as Measures, overlay::palette, requests::Purpose, schedule::StampedeSystems,
+};
 
-pub(super) fn show(ui: &mut egui::Ui, store: &DiagnosticsStore) {
-    let counts =
-        [("Queue", Measures::QUEUE), ("Search work", Measures::SEARCH_WORK), ("Flow work", Measures::FLOW_WORK)];
-    let times = StampedeSystems::ALL.map(|part| (format!("{part:?}"), Measures::time(part)));
-    for (name, path) in counts.map(|(name, path)| (name.to_owned(), path)).into_iter().chain(times) {
-        if let Some(diagnostic) = store.get(&path) {
-            plot(ui, &name, diagnostic);
-        }
+/// What the budget went to, and who waits for it.
+pub(super) fn work(ui: &mut egui::Ui, store: &DiagnosticsStore) {
+    let queue = [("Queue", Measures::QUEUE), ("Longest wait, ticks", Measures::LONGEST_WAIT)];
+    let searches = Purpose::ALL.map(|purpose| (format!("{purpose:?}"), Measures::search_work(purpose)));
+    let others = [("Flow fields", Measures::FLOW_WORK), ("Repairs", Measures::REPAIR_WORK)];
+    show(ui, store, queue);
+    show(ui, store, searches);
+    show(ui, store, others);
+}
+
+pub(super) fn time(ui: &mut egui::Ui, store: &DiagnosticsStore) {
+    show(ui, store, StampedeSystems::ALL.map(|part| (format!("{part:?}"), Measures::time(part))));
+}
+
+pub(super) fn memory(ui: &mut egui::Ui, store: &DiagnosticsStore) {
+    show(ui, store, Measures::MEMORY);
+}
+
+fn show(
+    ui: &mut egui::Ui,
+    store: &DiagnosticsStore,
+    plots: impl IntoIterator<Item = (impl AsRef<str>, DiagnosticPath)>,
+) {
+    for (name, path) in plots {
+        store.get(&path).into_iter().for_each(|diagnostic| plot(ui, name.as_ref(), diagnostic));
     }
 }
 

@@ -84,10 +84,21 @@ impl Purpose {
 /// Units of work, by [`Purpose`].
 pub(super) type Work = [u64; Purpose::ALL.len()];
 
+/// The game's priority, and within that how pressing a request is. Higher goes first.
+pub(crate) type Priority = (i32, Urgency);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Urgency {
+    /// It may well come to nothing.
+    Retry,
+    Replanning,
+    New,
+}
+
 /// A request, as the queue takes it up.
 pub(crate) struct Question {
     pub query: RouteQuery,
-    pub priority: i32,
+    pub priority: Priority,
     pub purpose: Purpose,
     /// Whether more agents may ask for the same goal in later ticks.
     pub is_popular: bool,
@@ -167,7 +178,7 @@ pub(super) struct Shared<'a> {
 
 pub(super) struct Job {
     pub query: RouteQuery,
-    pub priority: i32,
+    pub priority: Priority,
     /// Whether agents may join it in later ticks. It then lingers when all are answered.
     pub is_open: bool,
     /// By tick, and within that by size.

@@ -7,7 +7,7 @@ use std::{
 
 use smallvec::SmallVec;
 
-use super::job::{Job, Member, Question, SearchPool, Ticket, Tickets};
+use super::job::{Job, Member, Priority, Question, SearchPool, Ticket, Tickets};
 use crate::{hash::Map, rules::Mover, search::Goal};
 
 /// How many of the latest jobs for its goal a request tries to join.
@@ -26,7 +26,7 @@ const LINGERING_TICKS: u64 = 240;
 /// The number of the ticket that a job was made for.
 pub(super) type JobId = u64;
 /// A job's place in the order of merit: by priority, then by size, then by age.
-type Rank = (Reverse<i32>, u64, Age);
+type Rank = (Reverse<Priority>, u64, Age);
 /// The tick since which its next member has waited.
 type Age = (u64, JobId);
 

@@ -5,7 +5,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::{Asker, Delivery, PathRequests, Purpose, Question};
+use super::{Asker, Delivery, PathRequests, Purpose, Question, Urgency};
 use crate::{
     budget::Budget,
     components::ChunkComponents,
@@ -184,8 +184,8 @@ fn search(
         budget.spend(Question::work(request.to.places.len()));
         match request.query(&grid, &influence, &positions) {
             Some(query) => {
-                let question =
-                    Question { query, priority: request.priority, purpose: Purpose::Request, is_popular: false };
+                let priority = (request.priority, Urgency::New);
+                let question = Question { query, priority, purpose: Purpose::Request, is_popular: false };
                 queue.asked.push((ticket, question));
             }
             None => answers.push(Delivery {

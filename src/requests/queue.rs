@@ -35,8 +35,8 @@ const TURN_WORK: u64 = 30;
 
 /// The queue of [`PathRequest`](crate::PathRequest)s, and of the requests that agents make.
 ///
-/// Three quarters of each tick's budget go to the highest priority and, within it, to the shortest
-/// requests. The rest goes to the oldest. Requests to one goal share their abstract search and any failure, and those
+/// Three quarters of each tick's budget go to the highest priority; within it to new requests before agents' replanning, and
+/// then to the shortest. The rest goes to the oldest. Requests to one goal share their abstract search and any failure, and those
 /// that start near each other share most of their route: agents' over a few seconds, and the game's own within a tick.
 /// Searches run on the compute pool, with the same results on any number of threads.
 #[derive(Resource, Default)]

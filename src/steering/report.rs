@@ -69,19 +69,21 @@ impl ShownItem<'_, '_> {
 pub fn tell_game(
     mut commands: Commands,
     (mut crowd, mut roster, mut fields): (ResMut<Crowd>, ResMut<Roster>, ResMut<FlowFields>),
-    mut agents: Query<(&mut AgentStatus, &mut AgentMotion, Option<&mut Course>)>,
+    mut agents: Query<(&Member, &mut AgentStatus, &mut AgentMotion, Option<&mut Course>)>,
 ) {
     let mut reports = std::mem::take(&mut crowd.reports);
     // So that the order of events does not follow where agents lie in memory.
     reports.sort_by_cached_key(|(number, _)| crowd.place(*number).map(|place| crowd.states[place].serial));
     let state = |number: u32| crowd.place(number).map(|place| &*crowd.states[place]);
     for (number, report) in reports {
-        let Some((agent, Ok((mut status, mut motion, course)))) =
+        let Some((agent, Ok((member, mut status, mut motion, course)))) =
             state(number).map(|it| (it, agents.get_mut(it.entity)))
         else {
             continue;
         };
         match report {
+            // They are of an order that the game has replaced.
+            Report::Status | Report::Arrived(_) | Report::Failed(_) if member.is_in_line && member.is_renewed => {}
             Report::Status => {
                 let arrival = agent.rest.map(|rest| rest.arrival);
                 status.set_if_neq(agent.status);

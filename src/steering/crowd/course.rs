@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bevy::prelude::*;
 
 use crate::{
-    grid::{Ground, LinkId, coords::bounded_point},
+    grid::{LinkId, coords::bounded_point},
     influence::Danger,
     search::{Route, RouteQuery},
 };
@@ -99,12 +99,6 @@ impl Course {
     /// What the route costs for each tile of its length.
     pub(crate) fn pace(&self) -> f32 {
         self.pace
-    }
-
-    /// Whether it is clearly dearer than the straight line to its end.
-    pub(crate) fn may_be_beaten(&self, ground: &Ground) -> bool {
-        let Some(&[here, .., end]) = self.route().waypoints.get(self.leg()..) else { return false };
-        (end - here).as_vec2().length() * ground.cheapest < self.rough_cost_ahead() * Self::CLEARLY_BETTER
     }
 
     pub(crate) fn set_danger(&mut self, danger: Option<Danger>) {

@@ -91,8 +91,6 @@ pub struct Target {
     pub departures: u32,
     /// When one last arrived, set off again or left.
     pub stirred: Duration,
-    /// For a field's goal, the edition of its fields that their followers were last told of.
-    pub edition: u64,
 }
 
 impl Target {
@@ -191,6 +189,8 @@ pub struct Targets {
     ids: Map<TargetKey, TargetId>,
     /// Those that can move by themselves.
     pub tracked: BTreeSet<TargetId>,
+    /// The time since their fields were last marked as in use.
+    pub unmarked: Duration,
 }
 
 impl Targets {
@@ -239,7 +239,6 @@ impl Targets {
             depth: 0.0,
             departures: 0,
             stirred: Duration::ZERO,
-            edition: 0,
         };
         place(&mut target);
         let id = self.free.pop().unwrap_or(self.all.len() as TargetId);

@@ -24,10 +24,11 @@ use crate::{
 
 /// An obstacle that keeps moving counts only within so many tiles of an agent. By then one further off has gone, or settled.
 const MOVING_REACH: i32 = 16;
-/// A small opening may help only a route that bends within so many tiles of it.
+/// An opening that is no short cut may help only a route that bends within so many tiles of it, and by about so many.
 const BEND_REACH: i32 = 2;
+const SMALL_GAIN: f32 = 12.0;
 /// Units of work to look at a route that runs through an edited chunk.
-const WATCHER_WORK: u64 = 10;
+const WATCHER_WORK: u64 = 20;
 
 /// What [`heed_edits`] remembers.
 #[derive(Resource, Default)]
@@ -111,18 +112,17 @@ fn check(
     let (waypoints, mut need) = (&course.route().waypoints, Need::None);
     let ends = |leg: usize| [waypoints[leg], waypoints[(leg + 1).min(waypoints.len() - 1)]];
     let is_in_chunk = |leg: &usize| chunks_over(IRect::from_corners(ends(*leg)[0], ends(*leg)[1])).contains(chunk);
+    let counts =
+        |change: &&Change| change.lasting || gap(change.area, single(walker.tile())).max_element() <= MOVING_REACH;
+    let tolerance = || course.rough_cost_ahead() * (1.0 - Course::CLEARLY_BETTER) / 2.0;
     for leg in (first.max(course.leg())..(waypoints.len() - 1).max(1)).take_while(is_in_chunk) {
-        for change in changes {
+        for change in changes.iter().filter(counts) {
             let (area, [from, to]) = (grown(change.area, reach, reach), ends(leg));
-            if change.opened
-                && change.lasting
-                && grown(area, BEND_REACH, BEND_REACH).contains(to)
-                && course.may_be_beaten(&ground)
-            {
-                need = need.max(Need::Better);
+            if change.opened && change.lasting && grown(area, BEND_REACH, BEND_REACH).contains(to) {
+                let gain = SMALL_GAIN.max(area.size().max_element() as f32) * course.pace();
+                need = need.max(if gain > tolerance() { Need::Better } else { Need::None });
             }
-            let counts = change.lasting || gap(area, single(walker.tile())).max_element() <= MOVING_REACH;
-            if !counts || !passes_through(from, to, area) {
+            if !passes_through(from, to, area) {
                 continue;
             }
             match rise(grid, &ground, (walker, course), leg, area) {
@@ -132,8 +132,7 @@ fn check(
             }
         }
     }
-    let is_dear = || state.routing.rise > course.rough_cost_ahead() * (1.0 - Course::CLEARLY_BETTER) / 2.0;
-    if state.routing.rise > 0.0 && is_dear() {
+    if state.routing.rise > 0.0 && state.routing.rise > tolerance() {
         need = need.max(Need::Better);
     }
     if need == Need::Better && state.rest.is_some() { Need::None } else { need }

@@ -8,7 +8,7 @@ use crate::{
     requests::{Asker, PathRequests},
     search::{Destination, NoRoute, Place, RouteQuery, SearchOptions},
     steering::{
-        Agent, Course, Crowd,
+        Agent, AgentStatus, Course, Crowd,
         crowd::{Need, Order, PathOrder, Point, Routing, State, TargetKey, Tier, Walker},
         events::Report,
     },
@@ -24,6 +24,7 @@ pub struct Recruit {
     entity: Entity,
     member: &'static mut Member,
     agent: &'static Agent,
+    status: &'static mut AgentStatus,
     transform: &'static Transform,
     parent: Option<&'static ChildOf>,
     is_obstacle: Has<Obstacle>,
@@ -39,7 +40,8 @@ pub fn take_orders(
     mut recruits: Query<Recruit>,
     places: Places,
 ) {
-    let (crowd, mut touched) = (&mut *crowd, std::mem::take(&mut roster.touched));
+    let (crowd, roster) = (&mut *crowd, &mut *roster);
+    let mut touched = std::mem::take(&mut roster.touched);
     if crowd.syncs != roster.syncs || crowd.mapping != places.grid.mapping {
         crowd.entities().for_each(|entity| requests.cancel(Asker::agent(entity)));
         *crowd = Crowd::new(places.grid.mapping, 0);
@@ -49,13 +51,21 @@ pub fn take_orders(
     crowd.syncs = roster.syncs;
 
     let mut present = Vec::new();
-    for entity in touched {
-        let recruit = recruits.get_mut(entity).ok();
+    // Those whose turn it is come first.
+    let called = roster.turns.min(roster.line.len());
+    roster.turns -= called;
+    for (number, entity) in roster.line.drain(..called).chain(touched).enumerate() {
+        let mut recruit = recruits.get_mut(entity).ok();
+        if let Some(recruit) = recruit.as_mut().filter(|_| number < called) {
+            roster.orders += usize::from(std::mem::take(&mut recruit.member.has_other_order));
+            recruit.member.is_in_line = false;
+            crowd.reports.extend(recruit.member.number.map(|number| (number, Report::Status)));
+        }
         let parent = recruit.as_ref().and_then(|recruit| recruit.parent);
         let to_world = parent.map(|parent| places.positions.transform(parent.parent()));
         match recruit {
             Some(recruit) if to_world.is_none_or(|parent| parent.is_some()) => {
-                present.push((recruit.member.serial, entity, to_world.flatten()));
+                present.push((recruit.member.serial, entity))
             }
             _ => {
                 recruit.into_iter().for_each(|mut hidden| (hidden.member.number, hidden.member.frame) = (None, None));
@@ -64,10 +74,15 @@ pub fn take_orders(
             }
         }
     }
-    present.sort_by_key(|(serial, ..)| *serial);
-    present.dedup_by_key(|(_, entity, _)| *entity);
-    for (_, entity, parent) in present {
+    present.sort_by_key(|(serial, _)| *serial);
+    present.dedup_by_key(|(_, entity)| *entity);
+    for (_, entity) in present {
         let Ok(mut recruit) = recruits.get_mut(entity) else { continue };
+        let parent = recruit.parent.and_then(|parent| places.positions.transform(parent.parent()));
+        if recruit.must_wait(crowd, roster) {
+            parent.into_iter().for_each(|_| _ = recruit.enrol(crowd, parent));
+            continue;
+        }
         let place = recruit.enrol(crowd, parent);
         let has_other_size = embody(crowd, place, recruit.agent);
         if recruit.take_order(crowd, place, &places, has_other_size) {
@@ -141,6 +156,25 @@ fn embody(crowd: &mut Crowd, place: usize, agent: &Agent) -> bool {
 }
 
 impl RecruitItem<'_, '_> {
+    /// Whether its order is one too many for this tick. It then goes on as it was, until its turn.
+    fn must_wait(&mut self, crowd: &Crowd, roster: &mut Roster) -> bool {
+        let has_other_order = std::mem::take(&mut self.member.has_other_order);
+        if crowd.place_of(self.entity).is_none() {
+            self.member.is_in_line = false;
+        } else if has_other_order {
+            roster.orders += 1;
+            if !self.member.is_in_line {
+                self.member.is_in_line = roster.turns == 0;
+                roster.turns = roster.turns.saturating_sub(1);
+                roster.line.extend(self.member.is_in_line.then_some(self.entity));
+            }
+            if self.member.is_in_line && self.member.is_renewed && *self.status != AgentStatus::Moving {
+                self.status.set_if_neq(AgentStatus::Waiting);
+            }
+        }
+        self.member.is_in_line
+    }
+
     /// Returns its place, which it is given if it has none.
     fn enrol(&mut self, crowd: &mut Crowd, parent: Option<GlobalTransform>) -> usize {
         let (known, to_world) = (crowd.place_of(self.entity), parent.map(|parent| parent.affine()));

@@ -10,7 +10,7 @@ use crate::{
     clock::Clock,
     grid::{NavGrid, WorldPositions, walk},
     influence::{Caution, Danger, InfluenceMaps},
-    requests::{Asker, Delivery, PathRequests, Purpose, Question},
+    requests::{Asker, Delivery, PathRequests, Purpose, Question, Urgency},
     rules::Mover,
     search::{Goal, NoRoute, Route, RouteQuery},
     settings::StampedeSettings,
@@ -110,7 +110,8 @@ impl Planner<'_, '_> {
             }
             (routing.pending, routing.rise, routing.has_other_danger) = (need, 0.0, false);
             let query = RouteQuery { start, goal, mover, options: order.options, danger, what_if: None };
-            let priority = order.priority.saturating_sub((need < Need::Fresh).into());
+            let urgency = if need < Need::Fresh { Urgency::Retry } else { Urgency::Replanning };
+            let priority = (order.priority, if purpose == Purpose::Order { Urgency::New } else { urgency });
             let is_popular = target.is_shared() && order.options.ignore.is_none() && !order.is_given;
             self.requests.ask(state.entity, Question { query, priority, purpose, is_popular });
         } else {

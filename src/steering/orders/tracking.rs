@@ -1,6 +1,11 @@
 //! Keeps targets where their entities are, and the fields of those that are followed in use.
 
-use bevy::{ecs::system::SystemParam, prelude::*};
+use std::time::Duration;
+
+use bevy::{
+    ecs::{entity::Entities, system::SystemParam},
+    prelude::*,
+};
 use smallvec::SmallVec;
 
 use crate::{
@@ -20,6 +25,8 @@ const VELOCITY_SECONDS: f32 = 0.1;
 const STANDING: f32 = 0.1;
 /// It has jumped if it is this much further off than its speed explains.
 const JUMP: f32 = 2.0;
+/// Fields are marked as in use after so long for each target, and at least this often. They idle only after a second.
+const MARKING_PERIOD: [Duration; 2] = [Duration::from_micros(20), Duration::from_millis(250)];
 
 /// What has become of a target in a tick. Later ones matter to more of its members.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,6 +43,7 @@ enum Shift {
 pub struct Places<'w, 's> {
     pub grid: Res<'w, NavGrid>,
     pub positions: WorldPositions<'w, 's>,
+    entities: &'w Entities,
     agents: Query<'w, 's, &'static Agent>,
     goals: Query<'w, 's, &'static FlowGoal>,
 }
@@ -51,6 +59,10 @@ impl Places<'_, '_> {
         let mut is_another = false;
         if let TargetKey::Field(entity) = target.key {
             let (own, goal) = (Place::Entity(entity), self.goals.get(entity).ok());
+            // The followers of a goal that is despawned lose their orders, each in its turn.
+            if goal.is_none() && !self.entities.contains(entity) {
+                return Shift::None;
+            }
             let (places, radius) =
                 goal.map_or((&[Place::Nowhere][..], 0.0), |goal| (goal.places(&own), goal.to.radius));
             is_another = std::mem::replace(&mut target.destination.radius, radius).to_bits() != radius.to_bits();
@@ -156,22 +168,25 @@ pub fn track_targets(mut crowd: ResMut<Crowd>, clock: Res<Clock>, places: Places
     }
 }
 
-/// The targets that are fields' goals.
-fn field_goals(crowd: &Crowd) -> Vec<(TargetId, Entity)> {
-    let goal = |id: &TargetId| match crowd.targets.get(Some(*id))?.key {
-        TargetKey::Field(goal) => Some((*id, goal)),
-        TargetKey::Places(_) => None,
-    };
-    crowd.targets.tracked.iter().filter_map(goal).collect()
+/// The targets that are some goals' fields.
+fn targets_of(crowd: &Crowd, goals: &[Entity]) -> Vec<TargetId> {
+    goals.iter().filter_map(|goal| crowd.targets.id(&TargetKey::Field(*goal))).collect()
 }
 
 /// Keeps the fields that agents follow in use. One that lays its corridor anew is told where they stand.
-pub fn use_fields(crowd: Res<Crowd>, mut fields: ResMut<FlowFields>) {
-    let mut replanning = Vec::new();
-    for (id, goal) in field_goals(&crowd) {
-        fields.follow_all(goal, |field| replanning.extend(field.is_about_to_replan().then_some(id)));
+pub fn use_fields(mut crowd: ResMut<Crowd>, mut fields: ResMut<FlowFields>, clock: Res<Clock>) {
+    crowd.targets.unmarked += clock.delta;
+    if crowd.targets.unmarked >= (MARKING_PERIOD[0] * crowd.targets.tracked.len() as u32).min(MARKING_PERIOD[1]) {
+        crowd.targets.unmarked = Duration::ZERO;
+        for target in crowd.targets.tracked.iter().filter_map(|id| crowd.targets.get(Some(*id))) {
+            if let TargetKey::Field(goal) = target.key {
+                fields.follow_all(goal);
+            }
+        }
     }
-    for place in crowd.members(&replanning, |crowd, place| crowd.walkers[place].radius > 0.0) {
+    for place in
+        crowd.members(&targets_of(&crowd, &fields.replanning), |crowd, place| crowd.walkers[place].radius > 0.0)
+    {
         let (walker, target) = (&crowd.walkers[place], crowd.targets.get(crowd.signals[place].target));
         if let Some(&TargetKey::Field(goal)) = target.map(|target| &target.key)
             && let Some(field) = fields.follow(goal, walker.mover).filter(|field| field.is_about_to_replan())
@@ -183,15 +198,9 @@ pub fn use_fields(crowd: Res<Crowd>, mut fields: ResMut<FlowFields>) {
 
 /// Has those who stand read their fields again when those have changed.
 pub fn wake_followers(mut crowd: ResMut<Crowd>, fields: Res<FlowFields>) {
-    let mut changed = Vec::new();
-    for (id, goal) in field_goals(&crowd) {
-        let edition = fields.edition(goal);
-        let target = crowd.targets.get_mut(Some(id));
-        changed.extend(
-            target.is_some_and(|target| std::mem::replace(&mut target.edition, edition) != edition).then_some(id),
-        );
-    }
-    for place in crowd.members(&changed, |crowd, place| crowd.signals[place].wish == Vec2::ZERO) {
+    for place in
+        crowd.members(&targets_of(&crowd, &fields.changed), |crowd, place| crowd.signals[place].wish == Vec2::ZERO)
+    {
         crowd.rouse(place);
     }
 }
