@@ -229,12 +229,12 @@ impl Corridor {
     fn follow(&mut self, route: &Route, solver: &mut Solver, budget: &mut Budget) {
         self.dearest = self.dearest.max(route.cost);
         self.links.extend(route.links.iter().map(|(_, link)| *link));
-        for (chunk, _) in route.chunks() {
+        route.for_each_chunk(|chunk, _| {
             budget.spend(10);
             self.on_route.insert(chunk);
             let margin = (!self.is_narrow).into();
             points(grown(single(chunk), margin, margin)).for_each(|near| solver.want(near));
-        }
+        });
         let near = |tile: &IVec2| points(chunks_over(grown(single(*tile), NARROW_MARGIN, NARROW_MARGIN)));
         route.waypoints.iter().take_while(|_| self.is_narrow).flat_map(near).for_each(|chunk| solver.want(chunk));
         if let Some(&end) = route.waypoints.last().filter(|end| route.partial && !self.substitutes.contains(end)) {

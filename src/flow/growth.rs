@@ -45,7 +45,7 @@ pub(super) fn grow(
 ) {
     let (fields, components) = (&mut *fields, &mut *components);
     let free = fields.make_room(settings.flow_memory);
-    fields.garbage.collect(&mut Budget::new(settings.upkeep_budget() / 2));
+    fields.garbage.collect(&mut Budget::new(settings.upkeep_budget() / 4));
     let is_narrow = settings.flow_memory / fields.entries.len().max(1) < NARROW_BELOW;
     let then = std::mem::replace(&mut fields.seen, grid.revision());
     let news = (!fields.entries.is_empty()).then(|| grid.news_since(then)).flatten();

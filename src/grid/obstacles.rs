@@ -88,6 +88,13 @@ impl NavGrid {
         self.place(entity, area, passage, has_moved || self.moving.contains_key(&entity));
     }
 
+    /// Has one count as moving from now on, since it is about to.
+    pub(crate) fn start_obstacle(&mut self, entity: Entity) {
+        if let Some(Placed { area, passage, .. }) = self.placed(entity).filter(|placed| !placed.moving).cloned() {
+            self.place(entity, area, &passage.as_deref().cloned().unwrap_or_default(), true);
+        }
+    }
+
     /// Lets time pass for the obstacles that have moved.
     pub(super) fn settle_obstacles(&mut self, delta: Duration) {
         self.moving.values_mut().for_each(|still| *still += delta);

@@ -14,8 +14,8 @@ use crate::{
 
 /// Units of work to hand an answer over, and more for each waypoint and for each so many tiles.
 const DELIVERY_WORK: u64 = 80;
-const WAYPOINT_WORK: u64 = 3;
-const TILES_A_UNIT: u64 = 5;
+const WAYPOINT_WORK: u64 = 2;
+const TILES_A_UNIT: u64 = 10;
 /// To pass over a request that has been cancelled.
 const CANCELLED_WORK: u64 = 5;
 

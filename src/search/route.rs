@@ -91,17 +91,20 @@ impl Route {
         self.waypoints.first().copied().into_iter().chain(legs)
     }
 
-    /// The chunks that it runs through, each with the waypoint at which a leg in it begins. Of legs in a row, the first.
-    pub(crate) fn chunks(&self) -> impl Iterator<Item = (IVec2, usize)> {
-        let (tiles, mut last) = (|at: usize| bounded_point(self.waypoints[at.min(self.waypoints.len() - 1)]), None);
-        let legs = (0..self.waypoints.len().saturating_sub(1).max(self.waypoints.len().min(1))).flat_map(move |leg| {
-            let (from, to) = (tiles(leg), tiles(leg + 1));
-            let on_foot =
-                (chunk_of(from) != chunk_of(to) && self.link_at(leg).is_none()).then(|| chunks_along(from, to));
-            let between = on_foot.into_iter().flatten().filter(move |it| *it != chunk_of(from) && *it != chunk_of(to));
-            [chunk_of(from)].into_iter().chain(between).chain([chunk_of(to)]).map(move |chunk| (chunk, leg))
-        });
-        legs.filter(move |(chunk, _)| last.replace(*chunk) != Some(*chunk))
+    /// Shows `visit` the chunks that it runs through, each with the waypoint at which a leg in it begins. Of legs in a
+    /// row, the first.
+    pub(crate) fn for_each_chunk(&self, mut visit: impl FnMut(IVec2, usize)) {
+        let Some(mut from) = self.waypoints.first().copied().map(bounded_point) else { return };
+        visit(chunk_of(from), 0);
+        for (leg, to) in self.waypoints[1..].iter().copied().map(bounded_point).enumerate() {
+            let first = chunk_of(from);
+            if first != chunk_of(to) && self.link_at(leg).is_some() {
+                visit(chunk_of(to), leg);
+            } else if first != chunk_of(to) {
+                chunks_along(from, to).filter(|chunk| *chunk != first).for_each(|chunk| visit(chunk, leg));
+            }
+            from = to;
+        }
     }
 
     pub(crate) fn escapes(&self) -> bool {

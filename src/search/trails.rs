@@ -27,21 +27,23 @@ const WORTH_KEEPING: u64 = 1500;
 const NEAR_PART: f64 = 0.04;
 const NEAR: i32 = 32;
 const LEAST_REST: f64 = 100.0;
-/// The way onto a trail may cost so many times the distance to it, at the trail's mean pace.
-const JOINING_SLACK: f64 = 1.5;
 /// Where no straight line leads onto it, a search does, to a tile this part of the rest further on, within limits.
 const AHEAD_PART: f64 = 0.1;
 const AHEAD: [f64; 2] = [16.0, 64.0];
-const JOINING_WORK: u64 = 4000;
-/// Of the trails through a chunk it looks at the last so many. Past so many bytes it forgets all.
-const MOST_TRIED: usize = 12;
-const MOST_BYTES: usize = 2 << 20;
+/// Of the trails through a chunk it looks at the first and the last so many, and tries straight lines to the nearest so many.
+const MOST_TRIED: usize = 6;
+const MOST_SIGHTED: usize = 3;
+/// Past so many bytes it forgets all.
+const MOST_BYTES: usize = 4 << 20;
 
 struct Trail {
     stops: Vec<Stop>,
     /// The cost from each stop to the end.
     rests: Vec<f64>,
     breaks: Vec<(usize, Entity)>,
+    /// What it took to find; a search to join it gets half as much. `None` for a *branch*, which is what such a search
+    /// has found. That can be joined only by a straight line, so that detours do not add up.
+    work: Option<u64>,
     partial: bool,
     barrier: Barrier,
 }
@@ -77,21 +79,26 @@ impl Trails {
         if !is_plain || !is_long || options.method.heuristic != Heuristic::Abstract {
             return;
         }
-        if self.bytes > MOST_BYTES {
-            *self = Self::default();
-        }
         self.catch_up(grid, &search.query, budget);
-        let mut rests = vec![0.0; stops.len()];
-        (1..stops.len()).rev().for_each(|at| rests[at - 1] = rests[at] + stops[at].cost);
-        for (chunk, stop) in route.chunks() {
-            self.by_chunk.entry(chunk).or_default().push((self.all.len(), stop));
-            self.bytes += 64;
-            budget.spend_on_upkeep(4);
+        let (breaks, barrier) =
+            (breaks_along(search.query.bare_ground(grid), stops, budget), search.run.barrier.clone());
+        let (stops, work) = (stops.clone(), Some(search.spent()));
+        self.keep(Trail { stops, rests: Vec::new(), breaks, work, partial: route.partial, barrier }, route, budget);
+    }
+
+    fn keep(&mut self, mut trail: Trail, route: &Route, budget: &mut Budget) {
+        if self.bytes > MOST_BYTES {
+            *self = Self { seen: self.seen, ..Self::default() };
         }
-        let breaks = breaks_along(search.query.bare_ground(grid), stops, budget);
-        self.bytes += size_of_val(&**stops) + size_of_val(&*rests) + size_of_val(&*breaks);
-        let barrier = search.run.barrier.clone();
-        self.all.push(Some(Trail { stops: stops.clone(), rests, breaks, partial: route.partial, barrier }));
+        trail.rests = vec![0.0; trail.stops.len()];
+        (1..trail.stops.len()).rev().for_each(|at| trail.rests[at - 1] = trail.rests[at] + trail.stops[at].cost);
+        route.for_each_chunk(|chunk, stop| {
+            self.by_chunk.entry(chunk).or_default().push((self.all.len(), stop));
+            self.bytes += 32;
+            budget.spend_on_upkeep(4);
+        });
+        self.bytes += size_of_val(&*trail.stops) + size_of_val(&*trail.rests) + size_of_val(&*trail.breaks);
+        self.all.push(Some(trail));
     }
 
     /// A route by way of a trail, if one passes near the query's start.
@@ -102,31 +109,28 @@ impl Trails {
         budget: &mut Budget,
     ) -> Option<(Route, Barrier)> {
         self.catch_up(grid, query, budget);
-        let near = points(chunks_over(grown(single(query.start), NEAR, NEAR))).take_while(|_| !self.all.is_empty());
-        let entries = near.filter_map(|chunk| Some((chunk, self.by_chunk.get(&chunk)?)));
-        let entries = entries.flat_map(|(chunk, all)| all.iter().rev().take(MOST_TRIED).map(move |it| (chunk, *it)));
-        let passings = entries.filter_map(|(chunk, (number, first))| {
-            let trail = self.all[number].as_ref()?;
-            budget.spend(4);
-            let (off, spot) = trail.nearest(query.start, trail.legs_in(chunk, first))?;
-            let rest = trail.rest(spot);
-            (rest >= LEAST_REST && off * trail.pace(spot) <= rest * NEAR_PART).then_some((off, spot, trail))
-        });
-        let (off, spot, trail) = passings.min_by(|a, b| a.0.total_cmp(&b.0))?;
-
-        let ground = query.bare_ground(grid);
-        let most = trail.rest(spot) + (off + 2.0) * trail.pace(spot) * JOINING_SLACK;
-        let is_good = |(head, joint): &(Vec<Stop>, usize)| {
-            head.iter().map(|stop| stop.cost).sum::<f64>() + trail.rests[*joint] <= most
-        };
-        let (head, joint) = trail.join_by_line(&ground, query, spot, budget).filter(is_good).or_else(|| {
-            let joiner = self.joiner.get_or_insert_with(Search::paying);
-            trail.join_by_search((grid, components), query, spot, joiner, budget).filter(is_good)
-        })?;
-        let mut route = Route::new(ground, &head, trail.partial, budget);
-        let breaks = trail.breaks.iter().filter(|(stop, _)| *stop > joint).map(|(_, entity)| *entity);
-        route.extend(&trail.stops[joint + 1..], breaks);
-        Some((route, trail.barrier.clone()))
+        let (ground, near) = (query.bare_ground(grid), passing(&self.all, &self.by_chunk, query.start, budget));
+        for &(off, spot, trail) in near.iter().take(MOST_SIGHTED) {
+            let head = trail.join_by_line(&ground, query, spot, budget);
+            if let Some((head, joint)) = head.filter(|head| trail.is_worth_joining(head, spot, off)) {
+                return Some((trail.route(ground, &head, joint, budget), trail.barrier.clone()));
+            }
+        }
+        let &(off, spot, trail) = near.iter().find(|(.., trail)| trail.work.is_some())?;
+        let head = trail.join_by_search(
+            (grid, components),
+            query,
+            spot,
+            self.joiner.get_or_insert_with(Search::paying),
+            budget,
+        );
+        let (head, joint) = head.filter(|head| trail.is_worth_joining(head, spot, off))?;
+        let (route, barrier) = (trail.route(ground, &head, joint, budget), trail.barrier.clone());
+        if query.is_smoothed(&ground) {
+            let branch = trail.branch(ground, head, joint, budget);
+            self.keep(branch, &route, budget);
+        }
+        Some((route, barrier))
     }
 
     /// Drops the trails that edits have changed, or may have bettered.
@@ -153,7 +157,55 @@ impl Trails {
     }
 }
 
+/// The trails that pass near enough to a tile, nearest first: how far off, and where.
+fn passing<'a>(
+    all: &'a [Option<Trail>],
+    by_chunk: &Map<IVec2, Vec<(usize, usize)>>,
+    tile: IVec2,
+    budget: &mut Budget,
+) -> Vec<(f64, Spot, &'a Trail)> {
+    let mut found = Vec::new();
+    for chunk in points(chunks_over(grown(single(tile), NEAR, NEAR))).take_while(|_| !all.is_empty()) {
+        let entries = by_chunk.get(&chunk).map_or(&[][..], Vec::as_slice);
+        // The first are most likely the searches' own, and the last those of its neighbours.
+        let (first, rest) = entries.split_at(entries.len().min(MOST_TRIED));
+        for &(number, entry) in first.iter().chain(rest.iter().rev().take(MOST_TRIED)) {
+            budget.spend(4);
+            let Some(trail) = &all[number] else { continue };
+            let Some((off, spot)) = trail.nearest(tile, trail.legs_in(chunk, entry)) else { continue };
+            if trail.rest(spot) >= LEAST_REST && off * trail.pace(spot) <= trail.rest(spot) * NEAR_PART {
+                found.push((off, spot, trail));
+            }
+        }
+    }
+    found.sort_by(|a, b| a.0.total_cmp(&b.0));
+    found.dedup_by(|a, b| std::ptr::eq(a.2, b.2));
+    found
+}
+
 impl Trail {
+    /// Whether some stops that end on one of its own are good enough, for a start so far off a spot.
+    fn is_worth_joining(&self, (head, joint): &(Vec<Stop>, usize), spot: Spot, off: f64) -> bool {
+        let cost = head.iter().map(|stop| stop.cost).sum::<f64>() + self.rests[*joint];
+        cost <= self.rest(spot) * (1.0 + NEAR_PART / 2.0) + (off + 1.0) * self.pace(spot)
+    }
+
+    fn route(&self, ground: Ground, head: &[Stop], joint: usize, budget: &mut Budget) -> Route {
+        let mut route = Route::new(ground, head, self.partial, budget);
+        let breaks = self.breaks.iter().filter(|(stop, _)| *stop > joint).map(|(_, entity)| *entity);
+        route.extend(&self.stops[joint + 1..], breaks);
+        route
+    }
+
+    /// The same as a trail, but for its rests.
+    fn branch(&self, ground: Ground, mut stops: Vec<Stop>, joint: usize, budget: &mut Budget) -> Self {
+        let (mut breaks, last) = (breaks_along(ground, &stops, budget), stops.len() - 1);
+        breaks
+            .extend(self.breaks.iter().filter(|(stop, _)| *stop > joint).map(|(stop, it)| (stop - joint + last, *it)));
+        stops.extend(&self.stops[joint + 1..]);
+        Self { stops, rests: Vec::new(), breaks, work: None, partial: self.partial, barrier: self.barrier.clone() }
+    }
+
     /// The stops whose legs touch a chunk, in a row after the one at which it enters.
     fn legs_in(&self, chunk: IVec2, first: usize) -> impl Iterator<Item = usize> {
         let touches = move |stop: &usize| {
@@ -208,10 +260,13 @@ impl Trail {
         // Behind a wall from the trail, it may have a far better way of its own.
         ground.line_cost_within(start.tile, self.tile(spot), budget)?;
         let ahead = (spot.stop..self.stops.len()).take(3).take_while(|stop| self.stops[*stop].leg == Leg::Walk);
+        // From behind a leg, its start is on the way too.
+        let ahead =
+            ahead.chain((spot.along == 0.0).then_some(spot.stop - 1)).filter(|it| self.stops[*it].tile != start.tile);
         let lines =
             ahead.filter_map(|stop| Some((ground.line_cost_within(start.tile, self.stops[stop].tile, budget)?, stop)));
         let (cost, joint) = lines.min_by(|a, b| (a.0 + self.rests[a.1]).total_cmp(&(b.0 + self.rests[b.1])))?;
-        Some((vec![start, Stop { cost, ..self.stops[joint] }], joint))
+        Some((vec![start, Stop { tile: self.stops[joint].tile, leg: Leg::Walk, cost }], joint))
     }
 
     fn join_by_search(
@@ -231,7 +286,7 @@ impl Trail {
         };
         // Between two tiles' centres, a leg at any angle may not clear a corner that the whole leg did.
         let (tile, last) = cost.map_or((next.tile, None), |cost| (tile, Some(Stop { cost, ..next })));
-        let options = SearchOptions { partial: false, max_work: Some(JOINING_WORK), ..query.options };
+        let options = SearchOptions { partial: false, max_work: self.work.map(|work| work / 2), ..query.options };
         search.start(RouteQuery { goal: Goal::tile(tile), options, ..query.clone() });
         let mut work = Budget::unlimited();
         let found = search.advance(grid, components, &mut work);

@@ -128,7 +128,8 @@ pub struct Steer(pub Vec2);
 /// [`NoRoute::GoalGone`](crate::NoRoute::GoalGone).
 #[derive(Component, FromTemplate, Clone, Copy, Debug, PartialEq, Eq, Reflect)]
 #[relationship(relationship_target = FlowFollowers, allow_self_referential)]
-#[component(on_add = replace::<Self, (MoveTo, FollowRoute, Steer)>, on_insert = list_follower)]
+// Sparse, so that a goal's despawning does not move each follower to another table.
+#[component(storage = "SparseSet", on_add = replace::<Self, (MoveTo, FollowRoute, Steer)>, on_insert = list_follower)]
 #[reflect(Component)]
 #[require(Agent)]
 pub struct FollowFlow(pub Entity);

@@ -36,7 +36,7 @@ pub struct Snapshots(Vec<(Caution, Option<Danger>, Duration)>);
 
 #[derive(SystemParam)]
 pub struct Planner<'w, 's> {
-    grid: Res<'w, NavGrid>,
+    grid: ResMut<'w, NavGrid>,
     influence: Res<'w, InfluenceMaps>,
     positions: WorldPositions<'w, 's>,
     snapshots: ResMut<'w, Snapshots>,
@@ -105,6 +105,10 @@ impl Planner<'_, '_> {
             _ => self.goal(target, mover, budget),
         };
         if let Some(goal) = goal {
+            if purpose == Purpose::Order && order.options.ignore == Some(state.entity) {
+                // Otherwise its search would need clusters of its own, without it.
+                self.grid.start_obstacle(state.entity);
+            }
             if need < Need::Fresh {
                 routing.back_off(need, now);
             }

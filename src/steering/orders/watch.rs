@@ -48,12 +48,12 @@ impl Watchers {
     pub fn watch(&mut self, number: u32, mover: Mover, route: &Route, barrier: Barrier) -> u32 {
         self.editions = self.editions.wrapping_add(1).max(1);
         let watcher = Watcher(number, self.editions);
-        for (chunk, leg) in route.chunks() {
+        route.for_each_chunk(|chunk, leg| {
             let watchers = self.by_chunk.entry(chunk).or_default();
             self.rota.extend(watchers.is_empty().then_some(chunk));
             watchers.push((watcher, leg as u32));
             self.unswept += 2;
-        }
+        });
         if !barrier.is_none() {
             let known = self.barred.iter().position(|(other, _)| *other == mover);
             self.barred.extend(known.is_none().then(|| (mover, Barred::default())));
