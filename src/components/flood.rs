@@ -46,10 +46,14 @@ impl Flood {
     /// Units of work for a chunk.
     pub const WORK: u64 = 60;
 
-    pub fn start(&mut self, from: &TileSet, direction: Direction) {
-        self.direction = direction;
+    pub fn clear(&mut self) {
         self.chunks.clear();
         self.queue.clear();
+    }
+
+    pub fn start(&mut self, from: &TileSet, direction: Direction) {
+        self.clear();
+        self.direction = direction;
         self.add_seeds(from);
     }
 

@@ -148,6 +148,11 @@ impl Graph {
         }
     }
 
+    /// Changes whenever a region comes apart.
+    pub fn splits(&self) -> u64 {
+        self.regions.splits
+    }
+
     pub(super) fn memory(&self) -> usize {
         self.nodes.memory() + self.clusters.memory()
     }

@@ -75,6 +75,7 @@ enum Task {
 pub(super) struct Regions {
     regions: u64,
     visits: u64,
+    pub splits: u64,
     /// Edges whose ends may be in different regions.
     pub to_merge: Vec<[NodeId; 2]>,
     /// Where a region may have come apart, a node of each part; and those known to be of different regions.
@@ -135,6 +136,7 @@ impl Regions {
         let side = turn % 2;
         let (own, other) = (self.visits + side as u64, self.visits + 1 - side as u64);
         let Some(&id) = self.floods[side].get(turn / 2) else {
+            self.splits += u64::from(regions[0] == regions[1]);
             let region = if regions[0] == regions[1] { self.fresh() } else { regions[1 - side] };
             return Task::Renumbering { flood: side, region };
         };

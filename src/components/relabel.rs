@@ -60,6 +60,7 @@ impl Graph {
         self.remove_links(number);
         let cell = &mut self.nodes.cells[number as usize];
         cell.nodes.resize_with(cell.labels.count.into(), default);
+        self.regions.splits += u64::from(usize::from(cell.labels.count) > before.len() && !before.is_empty());
         let own = (0..cell.labels.count).map(|label| NodeId(number, label));
         sides.iter().for_each(|side| self.relink(number, *side, ground.moves));
         self.add_links(ground, number);
@@ -72,7 +73,7 @@ impl Graph {
             let (node, nodes) = (&self.nodes[id], &self.nodes);
             let strangers = node.edges.iter().filter(|edge| nodes[edge.to].region != node.region);
             self.regions.to_merge.extend(strangers.map(|edge| [id, edge.to]));
-            self.joins += u64::from(!self.regions.to_merge.is_empty() || was_in.is_some_and(|old| old != node.region));
+            self.joins += u64::from(!self.regions.to_merge.is_empty() || was_in != Some(node.region));
         }
         // A region can only have come apart where the neighbours of an old component have no new one in common.
         let touches = |id: &NodeId, other: NodeId| self.nodes[*id].edges.iter().any(|edge| edge.to == other);

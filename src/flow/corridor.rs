@@ -11,11 +11,12 @@ use crate::{
     budget::Budget,
     components::{ChunkComponents, Graph},
     grid::{
-        Bits, LinkId, NavGrid, Sight, TileSet, chunk_of,
+        Bits, LinkId, NavGrid, News, Sight, TileSet, chunk_of,
         coords::{cell, chunks_over, grown, points, row_major, single},
         tiles_of,
     },
     hash::{Map, Set},
+    rules::Mover,
     search::{Barrier, NoRoute, Route, RouteQuery, Search},
     sweep::FAR,
 };
@@ -55,6 +56,8 @@ pub(super) struct Corridor {
     failed: Map<IVec2, SmallVec<[Failure; 1]>>,
     /// The bounds of all that stands in the way of a tile.
     pub barred: Option<IRect>,
+    /// Whether an opening may have overtaken a partial route.
+    pub is_in_doubt: bool,
     /// No route has cost more.
     pub dearest: f32,
     /// The ends of partial routes, which stand in for the goal.
@@ -74,7 +77,7 @@ impl Corridor {
     }
 
     pub fn forget_failures(&mut self) {
-        (self.failed, self.barred) = (Map::default(), None);
+        (self.failed, self.barred, self.is_in_doubt) = (Map::default(), None, false);
     }
 
     pub fn has_failures(&self) -> bool {
@@ -85,11 +88,13 @@ impl Corridor {
         self.failed.get(&chunk_of(tile))?.iter().find(|it| it.tiles.contains(tile)).map(|it| it.reason)
     }
 
-    /// Forgets the failures of the tiles whose regions may have been joined to the goal's, and shows `lift` those.
-    pub fn lift_failures(&mut self, graph: &Graph, mut lift: impl FnMut(IVec2, Bits)) {
+    /// Forgets the failures that edits may have ended, and shows `lift` their tiles. `graph` is given if regions have joined.
+    pub fn lift_failures(&mut self, news: &News, graph: Option<&Graph>, mut lift: impl FnMut(IVec2, Bits)) {
         self.failed.retain(|chunk, failures| {
+            // One tile speaks for all of a failure's, and an edit may have parted them.
+            let is_edited = news.any_in(grown(tiles_of(*chunk), Mover::MAX_REACH, Mover::MAX_REACH), |it| it.lasting);
             failures.retain(|failure| {
-                let stands = failure.barrier.is_lifted(graph) == Some(false);
+                let stands = !is_edited && graph.is_none_or(|graph| failure.barrier.is_lifted(graph) == Some(false));
                 (!stands).then(|| lift(*chunk, failure.tiles));
                 stands
             });
@@ -136,6 +141,8 @@ impl Corridor {
     pub fn look_again(&mut self, grid: &NavGrid, query: &RouteQuery, solver: &Solver, budget: &mut Budget) {
         for (chunk, unreached) in self.unreached(grid, query, solver, budget) {
             if let Some(at) = (unreached & !*self.tried.in_chunk(chunk)).tiles().next() {
+                // Put off, it would be behind its chunk's first tile again.
+                self.allowance = None;
                 self.on_route.remove(&chunk);
                 self.pending.push(tiles_of(chunk).min + at);
             }
@@ -207,6 +214,7 @@ impl Corridor {
         self.allowance.iter_mut().for_each(|allowance| allowance.spend(search.spent()));
         let barrier = search.take_barrier();
         self.barred = barrier.areas.iter().copied().chain(self.barred).reduce(|a, b| a.union(b));
+        self.is_in_doubt |= barrier.is_in_doubt;
         self.searching = false;
         self.pending.pop();
 

@@ -202,8 +202,9 @@ impl FlowField {
             self.review = Review::Wanted;
         }
         let graph = self.corridor.has_failures().then(|| components.graph(grid, self.mover(), Sight::Lasting));
-        if let Some(graph) = graph.flatten().filter(|it| std::mem::replace(&mut self.joins, it.joins) != it.joins) {
-            self.corridor.lift_failures(&graph, |chunk, tiles| {
+        if let Some(graph) = graph.flatten() {
+            let has_joined = std::mem::replace(&mut self.joins, graph.joins) != graph.joins;
+            self.corridor.lift_failures(news, has_joined.then_some(&graph), |chunk, tiles| {
                 self.asked.add(chunk, tiles & *self.wanted.in_chunk(chunk));
                 (self.is_awaited, self.has_changed) = (true, true);
             });

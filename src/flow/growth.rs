@@ -49,6 +49,7 @@ pub(super) fn grow(
     let is_narrow = settings.flow_memory / fields.entries.len().max(1) < NARROW_BELOW;
     let then = std::mem::replace(&mut fields.seen, grid.revision());
     let news = (!fields.entries.is_empty()).then(|| grid.news_since(then)).flatten();
+    let has_idle = fields.entries.values().any(GoalField::is_idle) && settings.flow_memory / 4 > LEAST_ROOM;
     fields.tick += 1;
 
     let (mut due, is_edited) = (Vec::new(), then != grid.revision());
@@ -68,7 +69,7 @@ pub(super) fn grow(
     let (mut awaited, mut others): (VecDeque<_>, _) = due.into_iter().partition(|entry| entry.field.is_awaited);
 
     let (tick, changed) = (fields.tick, &mut fields.changed);
-    let mut server = Server { grid: &grid, components, free, changed, tick, width: Width::default() };
+    let mut server = Server { grid: &grid, components, free, has_idle, changed, tick, width: Width::default() };
     let mut first = Budget::new(settings.flow_budget - settings.flow_budget / REFRESH_SHARE);
     server.serve(&mut awaited, &mut first);
     let mut budget = Budget::new(settings.flow_budget);
@@ -83,6 +84,8 @@ struct Server<'a> {
     components: &'a mut ChunkComponents,
     /// The bytes that no field holds.
     free: usize,
+    /// Whether there are fields that can be dropped for more.
+    has_idle: bool,
     changed: &'a mut Vec<Entity>,
     tick: u64,
     width: Width,
@@ -101,7 +104,9 @@ impl Server<'_> {
                 round.push(Turn { entry, grant: Budget::new(grant), is_done: false });
             }
             let (grid, components, count) = (self.grid, &*self.components, round.len());
-            round.iter_mut().for_each(|turn| turn.entry.field.allow_growth(self.free / count, count == 1));
+            round
+                .iter_mut()
+                .for_each(|turn| turn.entry.field.allow_growth(self.free / count, count == 1 && !self.has_idle));
             in_batches(&mut round, 1, |_, turns| {
                 for Turn { entry, grant, is_done } in turns {
                     *is_done = entry.field.advance_passes(grid, components, grant);
@@ -115,7 +120,8 @@ impl Server<'_> {
                 self.free = self.free.saturating_add(before).saturating_sub(entry.bytes);
                 (entry.served, entry.work) = (self.tick, if is_done { 0 } else { entry.work + grant.spent() });
                 entry.note_changes(self.changed);
-                queue.extend((!is_done).then_some(entry));
+                // One that has had all the room there is waits until the next tick has made more.
+                queue.extend((!is_done && (count > 1 || grant.is_exhausted())).then_some(entry));
             }
         }
     }
@@ -129,8 +135,7 @@ impl GoalField {
 }
 
 impl FlowFields {
-    /// Drops idle fields, longest idle first, until a quarter of `cap` is free. If a field has had no room all the
-    /// same, the largest start afresh: they may hold much that their followers have left. Returns what is free.
+    /// Drops idle fields, longest idle first, until a quarter of `cap` is free. Returns what is free.
     fn make_room(&mut self, cap: usize) -> usize {
         let (mut memory, enough) = (self.memory(), cap - cap / 4);
         if memory > enough {
@@ -142,26 +147,36 @@ impl FlowFields {
                 memory -= bytes;
             }
         }
-        let is_cramped = |entry: &GoalField| entry.is_cramped && !entry.is_idle();
-        if memory <= enough {
-            let cramped = self.entries.values_mut().filter(|entry| is_cramped(entry));
-            cramped.for_each(|entry| entry.field.review = entry.field.review.max(Review::Wanted));
-        } else if memory > cap + cap / 8 || self.entries.values().any(is_cramped) {
-            let may_shed =
-                |entry: &GoalField| entry.bytes > WORTH_SHEDDING && (entry.spared.is_zero() || memory > cap + cap / 8);
-            let mut largest: Vec<_> = self.entries.values_mut().filter(|entry| may_shed(entry)).collect();
-            largest.sort_by_key(|entry| Reverse(entry.bytes));
-            let mut shed = Vec::new();
-            for entry in largest.into_iter().take(MOST_SHED) {
-                if memory > enough {
-                    shed.push((entry.bytes, entry.field.shed()));
-                    memory = memory + entry.field.memory() - std::mem::replace(&mut entry.bytes, entry.field.memory());
-                    entry.spared = SPARED * (1 << entry.sheddings.min(MOST_DOUBLINGS));
-                    (entry.sheddings, entry.is_quiet) = (entry.sheddings + 1, false);
-                }
-            }
-            shed.into_iter().for_each(|(bytes, field)| self.discard(bytes, field));
+        let mut is_short = false;
+        for entry in self.entries.values_mut().filter(|entry| entry.is_cramped && !entry.is_idle()) {
+            is_short = true;
+            entry.field.review =
+                entry.field.review.max(if memory <= enough { Review::Wanted } else { Review::Needless });
         }
-        cap.saturating_sub(memory)
+        // The cap may have been lowered.
+        let is_over = memory > cap.saturating_add(cap / 8);
+        if is_short || is_over {
+            memory = self.shed(memory, if is_over { enough } else { cap / 4 }, is_over);
+        }
+        // Room is checked for pages only, and the rest of a field grows with them.
+        (cap - cap / 8).saturating_sub(memory)
+    }
+
+    /// Has the largest fields start afresh, since they may hold much that their followers have left, until `memory`
+    /// is down to `aim`. Returns what it then is.
+    fn shed(&mut self, mut memory: usize, aim: usize, spares_none: bool) -> usize {
+        let may_shed = |entry: &&mut GoalField| entry.bytes > WORTH_SHEDDING && (spares_none || entry.spared.is_zero());
+        let (mut largest, mut shed): (Vec<_>, _) = (self.entries.values_mut().filter(may_shed).collect(), Vec::new());
+        largest.sort_by_key(|entry| Reverse(entry.bytes));
+        for entry in largest.into_iter().take(MOST_SHED) {
+            if memory > aim {
+                shed.push((entry.bytes, entry.field.shed()));
+                memory = memory + entry.field.memory() - std::mem::replace(&mut entry.bytes, entry.field.memory());
+                entry.spared = SPARED * (1 << entry.sheddings.min(MOST_DOUBLINGS));
+                (entry.sheddings, entry.is_quiet) = (entry.sheddings + 1, false);
+            }
+        }
+        shed.into_iter().for_each(|(bytes, field)| self.discard(bytes, field));
+        memory
     }
 }

@@ -1,6 +1,6 @@
 //! The passes that keep a field up to date.
 
-use bevy::utils::default;
+use bevy::{math::IVec2, utils::default};
 
 use super::{
     FlowField,
@@ -10,10 +10,14 @@ use super::{
 use crate::{
     budget::Budget,
     components::ChunkComponents,
-    grid::{Bits, CHUNK_SIZE, LinkId, NavGrid, chunk_of, coords::overlap, tiles_of},
+    grid::{
+        Bits, CHUNK_SIZE, LinkId, NavGrid, chunk_of,
+        coords::{cell, overlap},
+        tiles_of,
+    },
     hash::Set,
     search::NoRoute,
-    sweep::{IntegrationField, Page, Scale},
+    sweep::{FAR, IntegrationField, Page, Scale},
 };
 
 /// A goal that has moved no further than this, in tiles, keeps its corridor. Further would save
@@ -131,6 +135,10 @@ impl FlowField {
             let tiles = self.query.goal.tiles_in(self.mover(), chunk) | substitutes.collect::<Bits>();
             let open = if tiles.is_empty() { tiles } else { tiles & ground.board(ground.slot(chunk)).open() };
             self.solver.set_goals(chunk, open);
+            // A link's far end may have been swept while this one was closed.
+            if ground.link_edges_at(ground.slot(chunk)).next().is_some() {
+                self.solver.wake(chunk);
+            }
             budget.spend(MARK_WORK);
         } else if self.solver.has_raises() {
             self.solver.raise(&ground, budget);
@@ -187,6 +195,14 @@ impl FlowField {
             (!self.is_disturbed).then_some(NoRoute::GaveUp)
         };
         self.corridor.end(grid, &self.query, &self.solver, reason, !self.asked.is_empty());
+        let has_arrow = |(chunk, tiles): (IVec2, &Bits)| {
+            tiles.tiles().any(|at| self.solver.distances().page(chunk)[cell(at)] != FAR)
+        };
+        if self.room.is_cramped && self.areas.is_empty() && !self.wanted.chunks().any(has_arrow) {
+            // It is of no use to anyone, and may be just what another field lacks.
+            self.solver.want_nothing();
+            self.refill();
+        }
         let distances = &mut self.published.distances;
         if self.pass == Pass::Replacing {
             let IntegrationField { scale, ref one_way_links, .. } = *self.solver.distances();
@@ -199,5 +215,8 @@ impl FlowField {
         self.published.query = self.query.clone();
         self.published.substitutes = self.corridor.substitutes.clone();
         (self.pass, self.has_changed) = (Pass::None, true);
+        if self.corridor.is_in_doubt {
+            self.review = self.review.max(Review::Wanted);
+        }
     }
 }

@@ -86,6 +86,11 @@ impl Solver {
         }
     }
 
+    /// Has a chunk look at what its links offer.
+    pub fn wake(&mut self, chunk: IVec2) {
+        self.wavefront.wake(chunk, Dirs::NONE, 0);
+    }
+
     pub fn give_up(&mut self, chunk: IVec2) {
         self.wanted.remove(&chunk);
     }

@@ -12,6 +12,11 @@ pub(crate) trait CostLayer: Send + Sync {
 
     /// A hash of the numbers of a chunk and of the four beside it. Zero where all of those are.
     fn fingerprint(&self, chunk: IVec2) -> u64;
+
+    /// The units of work to charge for the first look at a chunk, if its numbers are unlikely to have been kept.
+    fn work(&self) -> u64 {
+        0
+    }
 }
 
 /// Adds `factor` times the layer to the cost of each tile, where that is positive.

@@ -194,6 +194,11 @@ impl<'a> Ground<'a> {
         self.extra_cost.map_or(ChunkExtraCost::NONE, |extra_cost| extra_cost.in_chunk(chunk))
     }
 
+    /// See [`CostLayer::work`](super::CostLayer::work).
+    pub fn extra_work(&self) -> u64 {
+        self.extra_cost.map_or(0, |extra_cost| extra_cost.layer.work())
+    }
+
     pub fn mover(&self) -> Mover {
         self.cache.mover
     }

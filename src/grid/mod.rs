@@ -39,7 +39,7 @@ pub(crate) use self::{
     links::LinkEdge,
     mapping::corner_shift,
     mirror::{Ledger, Mirror, Mirrored, add_mirror},
-    news::{News, thinned},
+    news::{News, thin_out},
     obstacles::Hindrance,
     plugin::log_mapping,
     positions::WorldPositions,

@@ -4,9 +4,9 @@ use bevy::math::prelude::*;
 
 use super::{
     Bits, BoxTree, Change, Ground, NavGrid, Revision,
-    coords::{CHUNK_SIZE, gap, grown, overlap, points, relative},
+    coords::{CHUNK_SIZE, chunk_of, gap, grown, overlap, points, relative},
 };
-use crate::{once_map::OnceMap, rules::Mover};
+use crate::{once_map::OnceMap, rules::Mover, table::Table};
 
 /// An opening is no short cut if there was a way round it within so many tiles. Further would
 /// spare more searches, and miss greater savings.
@@ -15,6 +15,8 @@ const BYPASS: i32 = 5;
 const BYPASS_COST: f32 = 1.25;
 /// Of more openings than this at once none is examined, and they are merged into so many short cuts.
 const MOST_OPENINGS: usize = 256;
+/// More changes than this are merged by chunk.
+const MOST_CHANGES: usize = 1024;
 
 pub(crate) struct News<'a> {
     grid: &'a NavGrid,
@@ -27,7 +29,15 @@ pub(crate) struct News<'a> {
 impl NavGrid {
     /// `None` means that anything may have changed.
     pub(crate) fn news_since(&self, since: Revision) -> Option<News<'_>> {
-        let changes: Vec<_> = self.changes_since(since)?.collect();
+        let mut changes: Vec<_> = self.changes_since(since)?.collect();
+        if changes.len() > MOST_CHANGES {
+            let mut merged = Table::default();
+            for change in changes {
+                let number = merged.entry((chunk_of(change.area.min), change.lasting), || change);
+                merged[number] = change.merged(merged[number]);
+            }
+            changes = merged.drain().collect();
+        }
         let tree = changes.iter().map(|change| change.area).collect();
         Some(News { grid: self, since, changes, tree, shortcuts: OnceMap::default() })
     }
@@ -47,9 +57,10 @@ impl News<'_> {
     pub fn shortcuts(&self, mover: Mover) -> &[IRect] {
         self.shortcuts.get_or_make(mover, || {
             let (below, above) = mover.extent();
-            let openings: Vec<_> = self.openings().map(|change| grown(change.area, above, below)).collect();
+            let mut openings: Vec<_> = self.openings().map(|change| grown(change.area, above, below)).collect();
             if openings.len() > MOST_OPENINGS {
-                return thinned(&openings, MOST_OPENINGS);
+                thin_out(&mut openings, MOST_OPENINGS, |a, b| a.union(b));
+                return openings;
             }
             let ground = self.grid.ground(mover);
             merged(openings).into_iter().filter(|area| !had_bypass(&ground, *area)).collect()
@@ -57,10 +68,12 @@ impl News<'_> {
     }
 }
 
-/// At most so many rectangles that cover some.
-pub(crate) fn thinned(areas: &[IRect], most: usize) -> Vec<IRect> {
-    let merge = |group: &[IRect]| group.iter().copied().reduce(|a, b| a.union(b));
-    areas.chunks(areas.len().div_ceil(most).max(1)).filter_map(merge).collect()
+/// Merges neighbours in a list, until it has at most so many items.
+pub(crate) fn thin_out<T: Copy>(items: &mut Vec<T>, most: usize, merge: impl Fn(T, T) -> T) {
+    if items.len() > most {
+        *items =
+            items.chunks(items.len().div_ceil(most)).filter_map(|group| group.iter().copied().reduce(&merge)).collect();
+    }
 }
 
 /// Joins those that lie close, or each might pass for the way round another.

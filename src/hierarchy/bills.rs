@@ -61,7 +61,9 @@ impl Account {
             return 0;
         }
         self.0.insert(id);
-        price(id, cluster) + cluster.parts(id).map(|(id, part)| self.charge(ground, clusters, id, part)).sum::<u64>()
+        price(id, cluster)
+            + ground.extra_work()
+            + cluster.parts(id).map(|(id, part)| self.charge(ground, clusters, id, part)).sum::<u64>()
     }
 }
 

@@ -36,6 +36,8 @@ const HALF: i32 = CHUNK_SIZE / 2;
 const QUARTERS: [IVec2; 4] = [ivec2(0, 0), ivec2(1, 0), ivec2(0, 1), ivec2(1, 1)];
 /// Up to so many sources are summed exactly.
 const HANDFUL: usize = 8;
+/// Units of work to sum a chunk; up to twice as many among many sources.
+const CHUNK_WORK: u64 = 300;
 
 thread_local! {
     /// Room to sort sources in, since making it anew for each block takes as long as the sorting.
@@ -231,6 +233,11 @@ impl Field {
 }
 
 impl CostLayer for Field {
+    /// Only sources that move have sums of their own.
+    fn work(&self) -> u64 {
+        if self.sources.len() > 0 { CHUNK_WORK + (self.sources.len() as u64 / 8).min(CHUNK_WORK) } else { 0 }
+    }
+
     fn values(&self, chunk: IVec2) -> Option<&[f32; CHUNK_TILES]> {
         let base = || self.base.as_ref()?.values(chunk);
         let Some(block) = self.own_block(chunk) else { return base() };

@@ -93,6 +93,8 @@ pub struct InfluenceMap {
     moving: Group,
     /// How many sources are positive, and how many negative.
     sides: [usize; 2],
+    /// Counts the changes that are more than a step of a source, or the end of one that was on the move.
+    pub(crate) upheavals: u64,
 }
 
 impl InfluenceMap {
@@ -106,6 +108,8 @@ impl InfluenceMap {
     /// A source that has not changed for so long counts as standing still. Sooner, one that moves
     /// in fits would often have all the still ones summed anew.
     const REST_AFTER: Duration = Duration::from_millis(400);
+    /// One that moves further than this at once has jumped.
+    const STEP: f32 = 2.0;
 
     /// How influence fades with distance.
     pub fn falloff(&self) -> Falloff {
@@ -115,7 +119,7 @@ impl InfluenceMap {
     /// Chooses how influence fades with distance.
     pub fn set_falloff(&mut self, falloff: Falloff) {
         if self.falloff != falloff.sanitized() {
-            self.falloff = falloff.sanitized();
+            (self.falloff, self.upheavals) = (falloff.sanitized(), self.upheavals + 1);
             self.resting.outdate();
             self.moving.outdate();
         }
@@ -139,12 +143,14 @@ impl InfluenceMap {
         match self.moving.get(key).or_else(|| self.resting.get(key)).copied() {
             Some(old) if old == source => return Ok(()),
             Some(old) => {
+                self.upheavals += u64::from(Source { at, ..old } != source || old.at.distance(at) > Self::STEP);
                 self.sides[side_index(&old)] -= 1;
                 self.resting.take(key);
                 self.moving.put(key, source);
             }
             // It stands still until it moves, so that the sum does not depend on its age.
             None => {
+                self.upheavals += 1;
                 self.resting.put(key, source);
                 self.moving.outdate();
             }
@@ -155,6 +161,7 @@ impl InfluenceMap {
 
     /// Removes a source, if it is there.
     pub fn remove_source(&mut self, key: Entity) {
+        self.upheavals += u64::from(self.resting.get(key).is_some());
         if let Some(old) = self.moving.take(key).or_else(|| self.resting.take(key)) {
             self.moving.outdate();
             self.sides[side_index(&old)] -= 1;

@@ -95,13 +95,16 @@ pub(crate) enum Urgency {
     New,
 }
 
+/// Tells a goal from all others, even when it has lost some of its places.
+pub(crate) type Topic = (u64, u32);
+
 /// A request, as the queue takes it up.
 pub(crate) struct Question {
     pub query: RouteQuery,
     pub priority: Priority,
     pub purpose: Purpose,
-    /// Whether more agents may ask for the same goal in later ticks.
-    pub is_popular: bool,
+    /// Set if more agents may ask for the same goal in later ticks. Of two with one topic, the later has the truer goal.
+    pub topic: Option<Topic>,
 }
 
 impl Question {
@@ -179,8 +182,8 @@ pub(super) struct Shared<'a> {
 pub(super) struct Job {
     pub query: RouteQuery,
     pub priority: Priority,
-    /// Whether agents may join it in later ticks. It then lingers when all are answered.
-    pub is_open: bool,
+    /// Set if agents may join it in later ticks. It then lingers when all are answered.
+    pub topic: Option<Topic>,
     /// By tick, and within that by size.
     pub members: VecDeque<Member>,
     pub search: Option<Box<Search>>,
@@ -194,11 +197,11 @@ pub(super) struct Job {
 }
 
 impl Job {
-    pub fn new(Question { query, priority, is_popular, .. }: Question) -> Self {
+    pub fn new(Question { query, priority, topic, .. }: Question) -> Self {
         Self {
             query,
             priority,
-            is_open: is_popular,
+            topic,
             members: VecDeque::new(),
             search: None,
             trails: None,
@@ -242,7 +245,7 @@ impl Job {
             }
             self.members.pop_front();
         }
-        if self.members.is_empty() && !self.is_open && !shared.keeps_searches {
+        if self.members.is_empty() && self.topic.is_none() && !shared.keeps_searches {
             self.release(shared.pool);
         }
     }
@@ -261,7 +264,7 @@ impl Job {
         }
         let search = self.search.get_or_insert_with(|| pool.take());
         let Some(result) = search.advance(grid, components, &mut self.grant) else { return false };
-        if let Some(route) = result.as_ref().ok().filter(|_| self.is_open || self.members.len() > 1) {
+        if let Some(route) = result.as_ref().ok().filter(|_| self.topic.is_some() || self.members.len() > 1) {
             self.trails.get_or_insert_default().add(grid, search, route, &mut self.grant);
         }
         let (barrier, work) = (search.take_barrier(), search.spent());

@@ -7,7 +7,7 @@ use std::{
 
 use smallvec::SmallVec;
 
-use super::job::{Job, Member, Priority, Question, SearchPool, Ticket, Tickets};
+use super::job::{Job, Member, Priority, Question, SearchPool, Ticket, Tickets, Topic};
 use crate::{hash::Map, rules::Mover, search::Goal};
 
 /// How many of the latest jobs for its goal a request tries to join.
@@ -19,8 +19,8 @@ const MOST_PAUSED: usize = 64;
 /// While paused searches hold more bytes than this, only the oldest of them goes on.
 const PAUSED_BYTES: usize = 64 << 20;
 /// At most so many jobs linger, with so many bytes, for so many ticks. Longer would miss more small openings.
-const MOST_LINGERING: usize = 64;
-const LINGERING_BYTES: usize = 16 << 20;
+const MOST_LINGERING: usize = 1024;
+const LINGERING_BYTES: usize = 32 << 20;
 const LINGERING_TICKS: u64 = 240;
 
 /// The number of the ticket that a job was made for.
@@ -70,7 +70,7 @@ pub(super) struct Jobs {
     paused: (BTreeMap<JobId, usize>, usize),
     lingering: (BTreeMap<Age, usize>, usize),
     /// Those that agents may join.
-    open: Map<Goal, SmallVec<[JobId; 2]>>,
+    open: Map<Topic, SmallVec<[JobId; 2]>>,
     /// How many members have been added since the cancelled were last cleared out.
     added: usize,
     pub pool: SearchPool,
@@ -102,19 +102,21 @@ impl Jobs {
     }
 
     /// Adds the requests of one tick.
-    #[expect(clippy::mutable_key_type, reason = "a goal's index plays no part in its hash")]
     pub fn add(&mut self, questions: Vec<(Ticket, Question)>) {
         let (mut batches, mut of_this_tick): (BTreeMap<JobId, Vec<Member>>, Map<Goal, SmallVec<_>>) =
             Default::default();
         self.added += questions.len();
         for (ticket, question) in questions {
             let (start, purpose) = (question.query.start, question.purpose);
-            let by_goal = if question.is_popular { &mut self.open } else { &mut of_this_tick };
-            let candidates = by_goal.entry(question.query.goal.clone()).or_default();
-            let fits = |Job { query, priority, .. }: &Job| {
-                *priority == question.priority && query.differs_only_in_start(&question.query)
+            let candidates = match question.topic {
+                Some(topic) => self.open.entry(topic).or_default(),
+                None => of_this_tick.entry(question.query.goal.clone()).or_default(),
             };
+            let fits = |job: &Job| job.priority == question.priority && job.query.differs_only_in_ends(&question.query);
             let known = candidates.iter().rev().take(JOIN_TRIES).copied().find(|id| fits(&self.entries[id].job));
+            if let Some(Entry { job, .. }) = known.and_then(|id| self.entries.get_mut(&id)) {
+                job.query.goal = question.query.goal.clone();
+            }
             let id = known.unwrap_or_else(|| {
                 let job = Box::new(Job::new(question));
                 self.entries.insert(ticket.number, Entry { job, standing: Standing::SetAside, is_long: false });
@@ -183,7 +185,7 @@ impl Jobs {
         let held = self.paused.0.remove(&id);
         let has_no_room = held.is_none() && self.paused.1 > PAUSED_BYTES;
         self.paused.1 -= held.unwrap_or(0);
-        if job.members.is_empty() && !job.is_open {
+        if job.members.is_empty() && job.topic.is_none() {
             return Some(job);
         }
         let (is_long, is_over) = (job.spent() > 0, job.members.is_empty());
@@ -203,12 +205,17 @@ impl Jobs {
         None
     }
 
-    /// Ends the jobs that have lingered too long, or `all` that linger. Drops cancelled requests once they are many.
-    pub fn tidy(&mut self, tickets: &Tickets, all: bool) {
+    /// Lets nobody join the jobs that there are.
+    pub fn close_topics(&mut self) {
+        self.open.clear();
+    }
+
+    /// Ends the jobs that have lingered too long. Drops cancelled requests once they are many.
+    pub fn tidy(&mut self, tickets: &Tickets) {
         let is_crowded =
             |(jobs, bytes): &(BTreeMap<_, _>, usize)| jobs.len() > MOST_LINGERING || *bytes > LINGERING_BYTES;
         while let Some((&(since, id), _)) = self.lingering.0.first_key_value()
-            && (all || is_crowded(&self.lingering) || since + LINGERING_TICKS < self.tick)
+            && (self.open.is_empty() || is_crowded(&self.lingering) || since + LINGERING_TICKS < self.tick)
         {
             self.lingering.1 -= self.lingering.0.remove(&(since, id)).unwrap_or(0);
             self.end(id);
@@ -230,10 +237,10 @@ impl Jobs {
     fn end(&mut self, id: JobId) {
         let Some(Entry { mut job, .. }) = self.entries.remove(&id) else { return };
         job.release(&self.pool);
-        if let Some(others) = self.open.get_mut(&job.query.goal) {
+        if let Some((topic, others)) = job.topic.and_then(|topic| Some((topic, self.open.get_mut(&topic)?))) {
             others.retain(|other| *other != id);
             if others.is_empty() {
-                self.open.remove(&job.query.goal);
+                self.open.remove(&topic);
             }
         }
     }

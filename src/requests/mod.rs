@@ -5,7 +5,7 @@ mod jobs;
 mod plugin;
 mod queue;
 
-pub(crate) use self::job::{Asker, Delivery, Question, Urgency};
+pub(crate) use self::job::{Asker, Delivery, Question, Topic, Urgency};
 pub use self::{
     job::Purpose,
     plugin::{Path, PathFailed, PathFailure, PathFound, PathRequest, RequestsPlugin},

@@ -185,7 +185,7 @@ fn search(
         match request.query(&grid, &influence, &positions) {
             Some(query) => {
                 let priority = (request.priority, Urgency::New);
-                let question = Question { query, priority, purpose: Purpose::Request, is_popular: false };
+                let question = Question { query, priority, purpose: Purpose::Request, topic: None };
                 queue.asked.push((ticket, question));
             }
             None => answers.push(Delivery {

@@ -111,7 +111,7 @@ impl PathRequests {
 
     /// Drops what was kept for agents who might come.
     pub(crate) fn forget_agents(&mut self) {
-        self.jobs.tidy(&self.tickets, true);
+        self.jobs.close_topics();
     }
 
     /// Takes the work on detours off the next tick's budget.
@@ -170,7 +170,7 @@ impl PathRequests {
             // So that when an answer comes does not depend on requests long past.
             (self.work_ratio, self.debts) = (0, [0; 2]);
         }
-        self.jobs.tidy(&self.tickets, false);
+        self.jobs.tidy(&self.tickets);
         self.jobs.tick += 1;
         answers
     }

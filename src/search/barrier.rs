@@ -17,6 +17,10 @@ pub(crate) struct Barrier {
     /// If regions part the two: a tile in each of the start's, and in each of the goal's.
     pub from: SmallVec<[IVec2; 1]>,
     pub cut_off: Option<Arc<[IVec2]>>,
+    /// If each of the latter stands for others: the [splits](Graph::splits) until which it does.
+    pub splits: Option<u64>,
+    /// Whether it may have been lifted before the answer came.
+    pub is_in_doubt: bool,
 }
 
 impl Barrier {
@@ -34,10 +38,11 @@ impl Barrier {
         self.areas.iter().any(|area| news.any_in(*area, |change| change.opened))
     }
 
-    /// Whether the regions have been joined. `None` if one of its tiles has closed, and can no longer tell.
+    /// Whether the regions have been joined. `None` if its tiles can no longer tell.
     pub fn is_lifted(&self, graph: &Graph) -> Option<bool> {
         let Some(cut_off) = &self.cut_off else { return Some(false) };
-        let (reach, mut is_known) = (graph.reach(self.from.iter().copied()), true);
+        let (reach, mut is_known) =
+            (graph.reach(self.from.iter().copied()), self.splits.is_none_or(|then| then == graph.splits()));
         for region in cut_off.iter().map(|tile| graph.region_of(*tile)) {
             is_known &= region.is_some();
             if region.is_some_and(|region| reach.contains(region)) {

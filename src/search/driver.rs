@@ -92,7 +92,7 @@ impl Search {
 
     /// About how many bytes its query needs. That does not depend on earlier ones, so results may depend on it.
     pub(crate) fn memory(&self) -> usize {
-        size_of::<Self>() + self.run.memory() + self.overridden.memory()
+        size_of::<Self>() + self.run.memory() + self.run.marks.goal.as_ref().map_or(0, |_| self.overridden.memory())
     }
 
     /// About how many bytes it holds.
@@ -107,10 +107,10 @@ impl Search {
         self.query = query;
     }
 
-    /// Like [`start`](Self::start), but keeps the abstract search if the last query had the same goal.
+    /// Like [`start`](Self::start), but keeps what the last query has learnt of the same goal.
     pub(crate) fn start_next(&mut self, query: RouteQuery) {
         self.peak = self.held();
-        self.run.reset(query.differs_only_in_start(&self.query));
+        self.run.reset(query.differs_only_in_ends(&self.query));
         self.query = query;
     }
 

@@ -90,6 +90,9 @@ impl Run {
     }
 
     fn launch_sweeps(&mut self, ground: &Ground, expected_cost: f32) {
+        if self.tiles.is_full() {
+            (self.tiles.nodes, self.tiles.beams, self.tiles.open) = Default::default();
+        }
         self.tiles.clear();
         self.sweeps.begin(ground, &self.footholds, &self.marks.tiles, expected_cost * HEADROOM);
         self.phase = Phase::Searching(Engine::Sweeps);

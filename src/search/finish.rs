@@ -3,7 +3,7 @@
 use super::{
     Barrier, Goal, NoRoute, Route, RouteQuery, SearchOptions,
     route::Leg,
-    run::{Answer, Phase, Run},
+    run::{Answer, Phase, RESTARTS, Run},
 };
 use crate::{
     budget::Budget,
@@ -13,9 +13,6 @@ use crate::{
         coords::{grown, single},
     },
 };
-
-/// After so many routes were spoilt by edits, the next is mended and not searched anew.
-const RESTARTS: u32 = 2;
 
 impl Run {
     /// At a cap: fails, or settles for the node nearest to the goal.

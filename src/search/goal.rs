@@ -190,6 +190,12 @@ impl Goal {
         !self.areas().is_empty() && self.areas().iter().all(|area| earlier.any(|other| other == area))
     }
 
+    /// The areas that it has lost since then.
+    pub(crate) fn lost_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = &'a GoalArea> {
+        let mut kept = self.areas().iter().peekable();
+        earlier.areas().iter().filter(move |area| kept.next_if_eq(area).is_none())
+    }
+
     /// How far the goal has moved since it was `earlier`, in tiles. Infinite if it is another goal.
     pub(crate) fn drift(&self, earlier: &Self) -> f32 {
         let moved = |(now, then): (&GoalArea, &GoalArea)| {

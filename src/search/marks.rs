@@ -34,11 +34,16 @@ pub(super) struct Marks {
 }
 
 impl Marks {
-    pub fn begin(&mut self, goal: &Goal) {
+    pub fn clear(&mut self) {
         self.tiles.clear();
-        self.inner.clear();
+        self.inner = Set::default();
         self.pending.clear();
-        (self.goal, self.areas, self.representatives) = (Some(goal.clone()), 0, None);
+        (self.goal, self.areas, self.representatives) = (None, 0, None);
+    }
+
+    pub fn begin(&mut self, goal: &Goal) {
+        self.clear();
+        self.goal = Some(goal.clone());
     }
 
     pub fn memory(&self) -> usize {
@@ -63,10 +68,25 @@ impl Marks {
                 self.inner.insert(chunk);
                 budget.spend_on_upkeep(LOOK_WORK);
             } else {
+                // The first to be marked in a chunk has its board copied.
+                budget.spend_on_upkeep(if self.tiles.in_chunk(chunk).is_empty() { MARK_WORK } else { MARK_WORK / 3 });
                 self.mark(bare, boards, chunk, area.tiles_in(mover, chunk));
-                budget.spend_on_upkeep(MARK_WORK);
             }
         }
+        true
+    }
+
+    /// Turns to what remains of the goal that it has marked, if another goal is that. Returns whether it is.
+    pub fn shrink_to(&mut self, goal: &Goal, bare: Ground, boards: &mut OverriddenBoards, budget: &mut Budget) -> bool {
+        let is_whole =
+            |old: &mut Goal| self.areas == old.areas().len() && self.pending.is_empty() && self.inner.is_empty();
+        let Some(old) = self.goal.take_if(is_whole).filter(|old| goal.remains_of(old)) else { return false };
+        let chunks: Vec<_> = goal.lost_since(&old).flat_map(|area| area.chunks(&bare)).collect();
+        (self.goal, self.areas) = (Some(goal.clone()), goal.areas().len());
+        chunks.iter().for_each(|chunk| self.tiles.clear_chunk(*chunk));
+        self.refresh(bare, boards, &chunks);
+        // Its tree is made anew.
+        budget.spend_on_upkeep(4 * MARK_WORK * chunks.len() as u64 + 8 * self.areas as u64);
         true
     }
 
@@ -87,15 +107,17 @@ impl Marks {
         has_changed
     }
 
-    /// For a start that lies deep within the goal.
-    pub fn admit(&mut self, bare: Ground, boards: &mut OverriddenBoards, start: IVec2) {
+    /// For a start that lies deep within the goal. Returns whether it does.
+    pub fn admit(&mut self, bare: Ground, boards: &mut OverriddenBoards, start: IVec2) -> bool {
+        let count = self.inner.len();
         // A closed start may have its footholds in the next chunk.
-        let near = points(grown(single(chunk_of(start)), 1, 1));
-        for chunk in near.take(if self.inner.is_empty() { 0 } else { 9 }) {
+        for chunk in points(grown(single(chunk_of(start)), 1, 1)).take_while(|_| count > 0) {
             if self.inner.remove(&chunk) {
                 self.mark(bare, boards, chunk, Bits::FULL);
+                self.representatives = None;
             }
         }
+        self.inner.len() < count
     }
 
     fn mark(&mut self, bare: Ground, boards: &mut OverriddenBoards, chunk: IVec2, tiles: Bits) {

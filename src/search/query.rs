@@ -171,9 +171,9 @@ impl RouteQuery {
         Overrides { ignore: self.options.ignore, closed: self.what_if.map(bounded) }
     }
 
-    /// Whether one abstract search can serve both.
-    pub(crate) fn differs_only_in_start(&self, other: &Self) -> bool {
-        (&self.goal, self.mover, &self.danger, self.what_if) == (&other.goal, other.mover, &other.danger, other.what_if)
+    /// Whether both see the same ground, and search it alike.
+    pub(crate) fn differs_only_in_ends(&self, other: &Self) -> bool {
+        (self.mover, &self.danger, self.what_if) == (other.mover, &other.danger, other.what_if)
             && self.options.is_same(&other.options)
     }
 }

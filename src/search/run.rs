@@ -29,6 +29,8 @@ use crate::{
 /// Units of work to check a query, and to take in that a chunk has been edited.
 const BEGIN_WORK: u64 = 90;
 const EDIT_WORK: u64 = 6;
+/// After edits have spoilt so many attempts, it makes do with the next, and mends that if need be.
+pub(super) const RESTARTS: u32 = 2;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Phase {
@@ -113,15 +115,18 @@ impl Run {
     pub fn cancel(&mut self) {
         self.phase = Phase::Done;
         self.forget_goal();
+        self.marks.clear();
+        self.flood.clear();
+        self.stops.clear();
     }
 
     fn forget_goal(&mut self) {
         (self.reuse, self.marks.goal, self.is_sealed) = (Reuse::None, None, false);
     }
 
-    /// Makes ready for a query. With the `same_goal` as the last, it keeps what it has learnt of that.
-    pub fn reset(&mut self, same_goal: bool) {
-        if self.substitute.take().is_some() || !same_goal {
+    /// Makes ready for a query. If that `is_alike` to the last but for its ends, it keeps what still holds of that one's goal.
+    pub fn reset(&mut self, is_alike: bool) {
+        if self.substitute.take().is_some() || !is_alike {
             self.forget_goal();
         }
         if self.reuse == Reuse::None {
@@ -158,7 +163,7 @@ impl Run {
         }
         let graph = &*components.graph_within(grid, (query.mover, Sight::Lasting), budget)?;
         let (bare, cap) = (query.bare_ground(grid), query.options.max_work.unwrap_or(u64::MAX));
-        let (edited, mut answer) = (self.catch_up(grid, bare, overridden), None);
+        let (edited, mut answer) = (self.catch_up((grid, graph), bare, overridden), None);
         while answer.is_none() && !budget.is_exhausted() {
             let allowed = if self.phase == Phase::Smoothing { u64::MAX } else { cap.saturating_sub(self.work) };
             let mut share = Budget::new(budget.left().min(allowed));
@@ -193,18 +198,25 @@ impl Run {
     ) -> bool {
         let goal = self.substitute.as_ref().unwrap_or(&query.goal);
         if self.marks.goal.as_ref() != Some(goal) {
-            self.marks.begin(goal);
-            self.is_sealed = false;
-            boards.reset(bare, query.overrides());
-            budget.spend_on_upkeep(boards.work());
+            (self.reuse, self.is_sealed) = (Reuse::None, false);
+            if !self.marks.shrink_to(goal, bare, boards, budget) {
+                self.marks.begin(goal);
+                boards.reset(bare, query.overrides());
+                budget.spend_on_upkeep(boards.work());
+            }
         }
         let is_done = self.marks.advance(bare, boards, budget);
-        self.marks.admit(bare, boards, query.start);
+        self.is_sealed &= !self.marks.admit(bare, boards, query.start);
         is_done
     }
 
     /// Takes in the edits made since it last ran. Returns how many chunks they were in.
-    fn catch_up(&mut self, grid: &NavGrid, bare: Ground, overridden: &mut OverriddenBoards) -> usize {
+    fn catch_up(
+        &mut self,
+        (grid, graph): (&NavGrid, &Graph),
+        bare: Ground,
+        overridden: &mut OverriddenBoards,
+    ) -> usize {
         let (then, reach) = (std::mem::replace(&mut self.seen, grid.revision()), bare.mover().reach());
         if then == self.seen || self.marks.goal.is_none() {
             return 0;
@@ -212,8 +224,7 @@ impl Run {
         self.edited = true;
         let Some(edited) = grid.chunks_changed(then, reach, |_| true) else {
             self.forget_goal();
-            self.fallback.clear();
-            (self.substitute, self.phase) = (None, Phase::Ready);
+            self.restart();
             return 0;
         };
         let has_other_tiles = self.marks.refresh(bare, overridden, &edited);
@@ -233,11 +244,21 @@ impl Run {
         if self.probe == Probe::Needless {
             self.probe = Probe::Waiting(self.work + PROBE_AFTER);
         }
+        let is_settling = self.substitute.is_some() || matches!(self.phase, Phase::FallingBack(_));
+        let has_opened = || grid.news_since(then).is_some_and(|news| self.barrier.may_have_opened(&news));
         if has_other_tiles && self.marks.tiles.is_empty() {
-            self.fallback.clear();
-            (self.substitute, self.phase) = (None, Phase::Ready);
+            self.restart();
+        } else if is_settling && (self.barrier.is_lifted(graph) != Some(false) || has_opened()) {
+            self.restarts += 1;
+            if self.restarts > RESTARTS { self.barrier.is_in_doubt = true } else { self.restart() }
         }
         edited.len()
+    }
+
+    /// Turns to the true goal again.
+    fn restart(&mut self) {
+        self.fallback.clear();
+        (self.substitute, self.phase) = (None, Phase::Ready);
     }
 
     /// Checks the ends, and begins the attempt.
@@ -264,7 +285,8 @@ impl Run {
         }
         let from = self.origins(&ground, graph);
         if let cut_off @ Some(_) = self.marks.cut_off(graph, &graph.reach(from.iter().copied()), budget) {
-            let barrier = Barrier { from, cut_off, ..Barrier::default() };
+            let splits = goal.bounds(query.mover).is_some_and(|it| it.min != it.max).then(|| graph.splits());
+            let barrier = Barrier { from, cut_off, splits, ..Barrier::default() };
             return self.fall_back(setting, barrier, NoRoute::Unreachable, budget);
         }
         let regions_see_all = !grid.has_moving_obstacles() && ground.overridden_areas().next().is_none();

@@ -30,10 +30,13 @@ const LEAST_REST: f64 = 100.0;
 /// Where no straight line leads onto it, a search does, to a tile this part of the rest further on, within limits.
 const AHEAD_PART: f64 = 0.1;
 const AHEAD: [f64; 2] = [16.0, 64.0];
+/// That search cannot pause, and gets at most so much work.
+const JOINING_WORK: u64 = 20_000;
 /// Of the trails through a chunk it looks at the first and the last so many, and tries straight lines to the nearest so many.
 const MOST_TRIED: usize = 6;
 const MOST_SIGHTED: usize = 3;
-/// Past so many bytes it forgets all.
+/// Past so many bytes, or so many edits at once, it forgets all.
+const MOST_CHANGES: usize = 512;
 const MOST_BYTES: usize = 4 << 20;
 
 struct Trail {
@@ -44,6 +47,8 @@ struct Trail {
     /// What it took to find; a search to join it gets half as much. `None` for a *branch*, which is what such a search
     /// has found. That can be joined only by a straight line, so that detours do not add up.
     work: Option<u64>,
+    /// How far from the goal it ends.
+    short: f32,
     partial: bool,
     barrier: Barrier,
 }
@@ -76,14 +81,19 @@ impl Trails {
         let (RouteQuery { options, what_if, .. }, stops) = (&search.query, &search.run.stops);
         let is_plain = (options.max_cost, options.max_work, options.ignore, *what_if) == (None, None, None, None);
         let is_long = search.spent() >= WORTH_KEEPING && f64::from(route.cost) >= LEAST_REST;
-        if !is_plain || !is_long || options.method.heuristic != Heuristic::Abstract {
+        if !is_plain || !is_long || search.run.barrier.is_in_doubt || options.method.heuristic != Heuristic::Abstract {
             return;
         }
         self.catch_up(grid, &search.query, budget);
         let (breaks, barrier) =
             (breaks_along(search.query.bare_ground(grid), stops, budget), search.run.barrier.clone());
+        let short = search.query.goal.distance(search.query.mover, stops[stops.len() - 1].tile);
         let (stops, work) = (stops.clone(), Some(search.spent()));
-        self.keep(Trail { stops, rests: Vec::new(), breaks, work, partial: route.partial, barrier }, route, budget);
+        self.keep(
+            Trail { stops, rests: Vec::new(), breaks, work, short, partial: route.partial, barrier },
+            route,
+            budget,
+        );
     }
 
     fn keep(&mut self, mut trail: Trail, route: &Route, budget: &mut Budget) {
@@ -109,7 +119,11 @@ impl Trails {
         budget: &mut Budget,
     ) -> Option<(Route, Barrier)> {
         self.catch_up(grid, query, budget);
-        let (ground, near) = (query.bare_ground(grid), passing(&self.all, &self.by_chunk, query.start, budget));
+        let (ground, mut near) = (query.bare_ground(grid), passing(&self.all, &self.by_chunk, query.start, budget));
+        // The goal may have lost the place that one leads to.
+        near.retain(|(.., trail)| {
+            query.goal.distance(query.mover, trail.stops[trail.stops.len() - 1].tile) <= trail.short
+        });
         for &(off, spot, trail) in near.iter().take(MOST_SIGHTED) {
             let head = trail.join_by_line(&ground, query, spot, budget);
             if let Some((head, joint)) = head.filter(|head| trail.is_worth_joining(head, spot, off)) {
@@ -139,7 +153,11 @@ impl Trails {
         if then == self.seen || self.all.is_empty() {
             return;
         }
-        let Some(news) = grid.news_since(then) else { return *self = Self { seen: self.seen, ..Self::default() } };
+        let news = grid
+            .changes_since(then)
+            .is_some_and(|mut all| all.nth(MOST_CHANGES).is_none())
+            .then(|| grid.news_since(then));
+        let Some(news) = news.flatten() else { return *self = Self { seen: self.seen, ..Self::default() } };
         let (ground, reach) = (query.bare_ground(grid), query.mover.reach());
         budget.spend_on_upkeep(20 * news.changes.len() as u64 + self.all.len() as u64);
         for trail in &mut self.all {
@@ -203,7 +221,7 @@ impl Trail {
         breaks
             .extend(self.breaks.iter().filter(|(stop, _)| *stop > joint).map(|(stop, it)| (stop - joint + last, *it)));
         stops.extend(&self.stops[joint + 1..]);
-        Self { stops, rests: Vec::new(), breaks, work: None, partial: self.partial, barrier: self.barrier.clone() }
+        Self { stops, rests: Vec::new(), breaks, work: None, barrier: self.barrier.clone(), ..*self }
     }
 
     /// The stops whose legs touch a chunk, in a row after the one at which it enters.
@@ -286,9 +304,9 @@ impl Trail {
         };
         // Between two tiles' centres, a leg at any angle may not clear a corner that the whole leg did.
         let (tile, last) = cost.map_or((next.tile, None), |cost| (tile, Some(Stop { cost, ..next })));
-        let options = SearchOptions { partial: false, max_work: self.work.map(|work| work / 2), ..query.options };
+        let options = SearchOptions { partial: false, ..query.options };
         search.start(RouteQuery { goal: Goal::tile(tile), options, ..query.clone() });
-        let mut work = Budget::unlimited();
+        let mut work = Budget::new((self.work? / 2).min(JOINING_WORK));
         let found = search.advance(grid, components, &mut work);
         budget.absorb(work);
         found?.ok().filter(|route| route.links.is_empty())?;

@@ -40,7 +40,7 @@ const FIRM: f32 = 0.1;
 /// running on into a wall by its momentum; and only this part of its friction holds one that stands.
 const CRUSH: f32 = 0.035;
 const REAR_SHARE: f32 = 24.0;
-const CRUSHED_FRICTION: f32 = 0.2;
+pub(super) const CRUSHED_FRICTION: f32 = 0.2;
 /// The parts of an overlap that are undone in a second: by velocity, which lasts, and by position, which does not.
 const PARTING: f32 = 2.5;
 const STIFFNESS: f32 = 45.0;

@@ -3,6 +3,7 @@
 use bevy::math::prelude::*;
 use smallvec::SmallVec;
 
+use super::avoid::CRUSHED_FRICTION;
 use super::crowd::{Body, Index, Neighbours, Walker, Walls};
 use crate::grid::{Ground, NavGrid};
 
@@ -82,7 +83,9 @@ fn advance_with_care(place: usize, walker: &mut Walker, mut offset: Vec2, obstac
         let (walls, from, margin) = (walker.walls, -walker.toward(walker.tile()), walker.margin());
         let slide = |offset| walls.slide(from, offset, limit, margin, walker.plan.aim) - from;
         let step = solids.keep_out(walker.at - start, part, limit, slide);
-        if step == Vec2::ZERO {
+        // What is left of a push against a wall must overcome friction too, or it would shake there for ever.
+        let grip = if walker.knock == Vec2::ZERO { walker.friction * CRUSHED_FRICTION * seconds / parts } else { 0.0 };
+        if step.length() <= grip {
             break;
         }
         walker.shift(step);

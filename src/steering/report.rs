@@ -82,8 +82,9 @@ pub fn tell_game(
             continue;
         };
         match report {
-            // They are of an order that the game has replaced.
-            Report::Status | Report::Arrived(_) | Report::Failed(_) if member.is_in_line && member.is_renewed => {}
+            // They are of an order that is gone.
+            Report::Status | Report::Arrived(_) | Report::Failed(_)
+                if member.is_in_line && (member.is_renewed || member.has_lost_goal) => {}
             Report::Status => {
                 let arrival = agent.rest.map(|rest| rest.arrival);
                 status.set_if_neq(agent.status);

@@ -174,6 +174,7 @@ impl Wavefront {
             return false;
         }
 
+        budget.spend_on_upkeep(if has_page { 0 } else { ground.extra_work() });
         let (old, sources) = (self.field.page(chunk), sources.copied());
         let before = Dirs::SIDES.map(|side| edge(old, side));
         Kernel::with(|kernel| {

@@ -178,13 +178,13 @@ fn queued_waypoints_do_not_string_a_crowd_out() {
 
 #[test]
 fn a_crowd_comes_to_rest_in_a_dead_end() {
-    for by in BOTH {
-        let mut game = Game::new(plain(150, 7));
+    for (by, length) in BOTH.into_iter().flat_map(|by| [(by, 150), (by, 153)]) {
+        let mut game = Game::new(plain(length, 7));
         let agents = game.army(default(), centers(IRect::new(0, 0, 69, 6)));
-        send(&mut game, by, &agents, center(147, 3));
+        send(&mut game, by, &agents, center(length - 3, 3));
         game.arrive(&agents, 3000);
         // The column has squeezed it, and it takes a while to ease out.
-        game.run(600);
+        game.run(360);
         let places = game.places(&agents);
         game.run(60);
         assert!(game.places(&agents) == places, "{by:?}");

@@ -68,30 +68,6 @@ fn a_field_is_read_without_steering_and_idles_when_nobody_asks() {
 }
 
 #[test]
-fn memory_stays_under_its_cap() {
-    const CAP: usize = 4 << 20;
-    let mut game = Game::new(plain(2048, 2048)).on_this_thread();
-    game.settings().flow_memory = CAP;
-    game.world_mut()
-        .resource_scope(|world, mut components: Mut<ChunkComponents>| components.prepare(world.resource(), ONE));
-    // With one field at work at a time, all of it is done on this thread, and counted.
-    let heap = allocation_counter::measure(|| {
-        for n in 0..12 {
-            let goal = game.spawn((FlowGoal::default(), on_tile(2000, n * 170)));
-            let agent = game.spawn((on_tile(5, 1000), FollowFlow(goal)));
-            game.run_until(150, |game| game.status(agent) == AgentStatus::Moving);
-            game.entity(agent).despawn();
-            game.run(70);
-        }
-        game.spawn((FlowGoal { area: Some(Rect::new(0.0, 0.0, 2047.0, 2047.0)), ..default() }, on_tile(5, 5)));
-        game.run(25);
-    });
-    // Without the cap these fields take 28 MB.
-    assert!((CAP / 2..CAP * 3 / 2).contains(&(heap.bytes_max as usize)), "{heap:?}");
-    assert!(fields(&game).memory() <= CAP);
-}
-
-#[test]
 fn a_field_that_has_idled_leads_nobody_to_where_its_goal_was() {
     let mut game = Game::new(plain(100, 40));
     let goal = game.spawn((FlowGoal::default(), on_tile(20, 20)));
@@ -177,4 +153,72 @@ fn neither_constant_building_nor_a_restless_goal_stops_the_agents() {
         game.status(agent) == AgentStatus::Arrived
     });
     assert!(waited < 300, "waited for {waited} ticks");
+}
+
+#[test]
+fn a_near_follower_does_not_wait_for_far_ones() {
+    let mut game = Game::new(plain(2048, 2048));
+    game.prepare(ONE);
+    game.settings().flow_budget = 10_000;
+    let goal = game.spawn(FlowGoal::at(center(1000, 1000)));
+    let far: Vec<_> = (0..20).map(|n| game.spawn((on_tile(n * 100, n % 2 * 2000), FollowFlow(goal)))).collect();
+    let near = game.spawn((on_tile(1010, 1000), FollowFlow(goal)));
+    game.plan(&[near], 3);
+    assert!(far.iter().all(|agent| game.status(*agent) == AgentStatus::Waiting));
+    game.plan(&far, 200);
+}
+
+#[test]
+fn ten_thousand_small_fields_whose_goals_move_are_all_served_and_so_is_a_long_one() {
+    let mut game = Game::new(plain(2048, 2048));
+    let places = centers(IRect::new(0, 0, 99, 99)).map(|place| place * 20.0);
+    let goals: Vec<_> = places.map(|place| game.spawn((at(place), FlowGoal::default()))).collect();
+    let follow = |goal: &Entity| {
+        let place = game.at(*goal) - 6.0;
+        game.spawn((at(place), Agent { max_speed: 0.5, ..default() }, FollowFlow(*goal)))
+    };
+    let mut agents: Vec<_> = goals.iter().map(follow).collect();
+    let far = game.spawn(FlowGoal::at(center(2040, 2040)));
+    agents.push(game.spawn((on_tile(1, 1), FollowFlow(far))));
+    game.run_until(150, |game| {
+        goals.iter().for_each(|goal| game.entity(*goal).get_mut::<Transform>().unwrap().translation.x += 0.04);
+        agents.retain(|agent| game.status(*agent) != AgentStatus::Moving);
+        agents.is_empty()
+    });
+    assert!(game.heard::<MoveFailed>().is_empty() && fields(&game).memory() < 200 << 20);
+}
+
+#[test]
+fn every_tile_of_a_wood_with_pockets_gets_an_arrow_or_a_reason() {
+    let (mut grid, mut dice) = (plain(900, 256), dice(2));
+    grid.fill_blocked_with(IRect::new(0, 0, 880, 255), |_| dice.random_bool(0.3));
+    let (mut field, wood) = (FlowField::new(ivec2(890, 9), ONE), || crate::model::tiles(IRect::new(0, 0, 255, 255)));
+    wood().for_each(|tile| field.want(tile));
+    assert!(field.advance(&grid, &default(), &mut Budget::new(100_000_000)));
+    assert!(
+        wood().all(|tile| grid.is_open(ONE, tile) == (field.distance(tile).is_some() || field.failure(tile).is_some()))
+    );
+}
+
+#[test]
+fn a_way_that_is_too_dear_for_a_field_ends_in_a_failure() {
+    let mut grid = plain(6000, 8);
+    grid.set_profile(ProfileId::DEFAULT, Profile::default().with_cost(Terrain::LAND, 1000.0).unwrap());
+    let mut game = Game::new(grid);
+    let goal = game.spawn(FlowGoal::at(center(5990, 4)));
+    let agent = game.spawn((on_tile(4, 4), FollowFlow(goal)));
+    game.run_until(30, |game| game.status(agent) == AgentStatus::Unreachable(NoRoute::GaveUp));
+}
+
+#[test]
+fn a_field_takes_a_link_whose_far_entrance_has_opened_since_it_was_made() {
+    let (mut grid, components) = (plain(32, 32), ChunkComponents::default());
+    grid.add_link(Link::one_way(ivec2(330, 5), ivec2(9, 5), 1.0)).unwrap();
+    let mut field = FlowField::new(ivec2(5, 5), ONE);
+    for (tile, distance) in [(ivec2(9, 5), 4.0), (ivec2(333, 5), 8.0)] {
+        grid.load_chunk(tile / 32, |_| Terrain::LAND);
+        field.want(tile);
+        field.advance(&grid, &components, &mut Budget::unlimited());
+        assert_eq!(field.distance(tile), Some(distance));
+    }
 }

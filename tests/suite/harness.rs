@@ -3,7 +3,7 @@
 use std::{num::NonZeroU32, time::Duration};
 
 use bevy::{ecs::schedule::SingleThreadedExecutor, prelude::*, time::TimeUpdateStrategy};
-use bevy_stampede::prelude::*;
+use bevy_stampede::{prelude::*, requests::Purpose};
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
 pub type Dice = Xoshiro256PlusPlus;
@@ -191,6 +191,26 @@ impl Game {
 
     pub fn places(&self, agents: &[Entity]) -> Vec<Vec2> {
         agents.iter().map(|agent| self.at(*agent)).collect()
+    }
+
+    pub fn requests(&self) -> &PathRequests {
+        self.world().resource()
+    }
+
+    pub fn prepare(&mut self, mover: Mover) {
+        self.world_mut()
+            .resource_scope(|world, mut graph: Mut<ChunkComponents>| graph.prepare(world.resource(), mover));
+    }
+
+    /// Runs until all are on their way or have failed, and returns the work of the searches.
+    #[track_caller]
+    pub fn plan(&mut self, agents: &[Entity], most: u32) -> u64 {
+        let mut work = 0;
+        self.run_until(most, |game| {
+            work += game.requests().work() - game.requests().work_on(Purpose::Detour);
+            agents.iter().all(|agent| !matches!(game.status(*agent), AgentStatus::Waiting | AgentStatus::Idle))
+        });
+        work
     }
 
     pub fn army(&mut self, agent: Agent, places: impl IntoIterator<Item = Vec2>) -> Vec<Entity> {

@@ -2,6 +2,7 @@
 
 mod agents;
 mod arrival;
+mod budget;
 mod components;
 mod crowds;
 mod flow;
@@ -15,16 +16,19 @@ mod lifecycle;
 mod lockstep;
 mod maps;
 mod meetings;
+mod memory;
 mod mirror;
 mod model;
 mod motion;
 mod properties;
 mod reflection;
+mod replanning;
 mod requests;
 mod rooms;
 mod routes;
 #[cfg(feature = "test_scenes")]
 mod scenes;
+mod sharing;
 mod soak;
 mod spaces;
 #[cfg(feature = "demo_tiled")]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use bevy::prelude::*;
-use bevy_stampede::{influence::InfluenceMap, prelude::*};
+use bevy_stampede::{influence::InfluenceMap, prelude::*, search::Place};
 use rand::RngExt;
 
 use crate::{
@@ -44,6 +44,41 @@ impl Soak {
         (0..60).for_each(|_| self.tick());
         assert!(self.open.is_empty(), "{:?} got no answer", self.open);
         self.compare_with_rebuild();
+        self.check_that_nobody_is_forgotten();
+    }
+
+    /// None waits, and none has failed who has a way by now, once retries and moving obstacles have had their time.
+    fn check_that_nobody_is_forgotten(&mut self) {
+        let is_forgotten = |Self { game, model, goal, .. }: &Self, agent: Entity| {
+            let tile = |place| game.grid().mapping.tile_for(model.mover(), place);
+            let to = match game.world().get::<MoveTo>(agent).map(|order| order.to.places[0]) {
+                Some(Place::Point(point)) => point,
+                _ => game.at(*goal),
+            };
+            let has_way = || {
+                game.world().resource::<ChunkComponents>().connects(
+                    game.grid(),
+                    model.mover(),
+                    tile(game.at(agent)),
+                    tile(to),
+                )
+            };
+            match game.status(agent) {
+                AgentStatus::Waiting => true,
+                AgentStatus::Unreachable(reason) => reason != NoRoute::StartClosed && has_way(),
+                _ => false,
+            }
+        };
+        let mut suspects = Vec::from(self.agents.clone());
+        for _ in 0..250 {
+            suspects.retain(|agent| is_forgotten(self, *agent));
+            if suspects.is_empty() {
+                return;
+            }
+            self.tick();
+        }
+        let (agent, game) = (suspects[0], &self.game);
+        panic!("{:?} at {} with {:?}", game.status(agent), game.at(agent), game.world().get::<MoveTo>(agent));
     }
 
     fn place(&mut self) -> Vec2 {
@@ -66,7 +101,11 @@ impl Soak {
             (2..7, _) => _ = open.insert(game.spawn(request)),
             (7, _) => _ = game.entity(self.goal).insert(at),
             (8, _) => agents.push_back(game.spawn((agent, FollowFlow(self.goal)))),
-            (9, _) => agents.push_back(game.spawn((agent, MoveTo::point(there)))),
+            (9, _) => {
+                // Half share a goal that moves.
+                let order = if model.dice.random() { MoveTo::point(there) } else { MoveTo::entity(self.goal) };
+                agents.push_back(game.spawn((agent, if model.dice.random() { order.partial() } else { order })));
+            }
             (10, _) if !sources.is_empty() => _ = game.entity(sources[0]).insert(at),
             _ => sources.push_back(game.spawn((InfluenceSource::new(model.dice.random_range(-50.0..50.0)), at))),
         }
@@ -143,12 +182,12 @@ fn every_request_gets_one_right_answer_no_agent_enters_a_wall_and_all_equals_a_r
 #[test]
 #[ignore = "takes minutes; run it alone, since it measures the whole process"]
 fn a_million_operations_in_one_game_leave_memory_flat() {
-    let mut soak = Soak::new(rounds(4));
+    let mut soak = Soak::new(4);
     let megabytes = (0..10).map(|_| {
-        (0..100_000 / ROUND).for_each(|_| soak.round());
+        (0..rounds(100_000) / ROUND).for_each(|_| soak.round());
         memory_stats::memory_stats().unwrap().physical_mem as f64 / 1e6
     });
     let megabytes: Vec<_> = megabytes.collect();
-    println!("{} paths checked; MB after each 100,000: {megabytes:.1?}", soak.paths_checked);
+    println!("{} paths checked; MB after each tenth: {megabytes:.1?}", soak.paths_checked);
     assert!(megabytes[9] < megabytes[1] * 1.1);
 }

@@ -21,10 +21,18 @@ type Name = (u32, u32);
 pub struct Agenda {
     /// Unlike the crowd's time, it passes while all sleep.
     pub now: Duration,
+    has_begun: bool,
     /// Those whose need has risen in this tick; those who wait their turn to ask; and those who must wait until a time.
     new: Vec<Name>,
     waiting: VecDeque<Name>,
     put_off: BinaryHeap<Reverse<(Duration, Name)>>,
+}
+
+impl Agenda {
+    /// Whether no agent has had its turn since there were none.
+    pub fn is_new(&self) -> bool {
+        !self.has_begun
+    }
 }
 
 impl Crowd {
@@ -41,7 +49,7 @@ impl Crowd {
 
     /// Lets time pass, and has those who have come to need a route line up by priority.
     pub(in crate::steering) fn line_up_needy(&mut self, delta: Duration) {
-        self.agenda.now += delta;
+        (self.agenda.now, self.agenda.has_begun) = (self.agenda.now + delta, true);
         let mut new = std::mem::take(&mut self.agenda.new);
         while let Some(&Reverse((_, name))) = self.agenda.put_off.peek().filter(|due| due.0.0 <= self.agenda.now) {
             new.push(name);

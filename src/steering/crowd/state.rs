@@ -105,6 +105,8 @@ pub struct Routing {
     /// How long it last had to wait to ask for a [better](Need::Better) route or to [retry](Need::Retry), and until when.
     pub backoff: Duration,
     pub not_before: Duration,
+    /// When it last had an answer.
+    pub answered: Duration,
     /// How much dearer edits may have made its route, and whether influence has changed, since that was found.
     pub rise: f32,
     pub has_other_danger: bool,
@@ -165,8 +167,9 @@ pub struct Progress {
     pub lull: f32,
     /// For how long it has had no aim, and has not been pushed far.
     pub resting: f32,
-    /// For how much of that it has been shaken on the spot.
+    /// For how long it has been shaken on one spot, and how far it is from there.
     pub shaken: f32,
+    pub drift: Vec2,
     /// The time until it next asks whether its route is still good, and until it may ask for a detour.
     pub review_in: f32,
     pub detour_in: f32,

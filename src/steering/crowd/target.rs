@@ -12,11 +12,12 @@ use smallvec::SmallVec;
 use super::Point;
 use crate::{
     grid::{
-        BoxTree,
+        BoxTree, Revision,
         coords::{grown, single},
     },
     hash::Map,
     memory::estimate,
+    requests::Topic,
     rules::Mover,
     search::{Destination, Goal, Place},
     steering::Arrival,
@@ -67,12 +68,16 @@ impl TargetKey {
 
 pub struct Target {
     pub key: TargetKey,
+    /// Unlike its id, this is never given to another.
+    serial: u64,
     pub destination: Destination,
     /// In the order of their places. Those that are gone have none.
     pub shapes: SmallVec<[Shape; 1]>,
     /// If they are many: a tree over them, and their tiles for each mover. Both last until [`forget`](Self::forget).
     tree: OnceLock<BoxTree>,
     pub goals: Vec<(Mover, Goal)>,
+    /// If its places are many and only edits of the grid move them: the time since they were last looked up.
+    pub anchored_for: Option<f32>,
     /// How near to a shape is near enough, in tiles.
     pub radius: f32,
     /// Changes when a shape comes or gets to another tile, and when the last goes.
@@ -106,12 +111,8 @@ impl Target {
         if !self.has_many() {
             return nearest(&self.shapes, at);
         }
-        // A shape may move within its tile, and so may `at`.
-        let tiles =
-            |shape: &Shape| IRect { min: (shape.center + -shape.half).tile(), max: (shape.center + shape.half).tile() };
-        let tree = self.tree.get_or_init(|| self.shapes.iter().map(|shape| grown(tiles(shape), 2, 2)).collect());
         let distance = |number: usize| self.shapes[number].offset_from(at).length().into();
-        tree.least(single(at.tile()), 0.0, distance).map(|(_, number)| &self.shapes[number])
+        self.tree().least(single(at.tile()), 0.0, distance).map(|(_, number)| &self.shapes[number])
     }
 
     pub fn has_many(&self) -> bool {
@@ -124,9 +125,20 @@ impl Target {
         self.goals.clear();
     }
 
-    /// Whether more than one agent has it.
-    pub fn is_shared(&self) -> bool {
-        self.members > 1
+    /// What requests for it have in common, if more than one agent has it.
+    pub fn topic(&self) -> Option<Topic> {
+        (self.members > 1).then_some((self.serial, self.version))
+    }
+
+    /// Whether a shape lies near an area. It must [have many](Self::has_many).
+    pub fn is_near(&self, area: IRect) -> bool {
+        self.tree().any(area, |_| true)
+    }
+
+    fn tree(&self) -> &BoxTree {
+        let tiles = |it: &Shape| IRect { min: (it.center + -it.half).tile(), max: (it.center + it.half).tile() };
+        // A shape may move within its tile, and so may whoever looks for it.
+        self.tree.get_or_init(|| self.shapes.iter().map(|shape| grown(tiles(shape), 2, 2)).collect())
     }
 
     /// The nearest shape of one place.
@@ -186,11 +198,14 @@ pub type TargetId = u32;
 pub struct Targets {
     all: Vec<Option<Target>>,
     free: Vec<TargetId>,
+    serials: u64,
     ids: Map<TargetKey, TargetId>,
     /// Those that can move by themselves.
     pub tracked: BTreeSet<TargetId>,
     /// The time since their fields were last marked as in use.
     pub unmarked: Duration,
+    /// The grid as it was when they were last tracked.
+    pub seen: Revision,
 }
 
 impl Targets {
@@ -224,7 +239,10 @@ impl Targets {
     }
 
     fn add(&mut self, key: TargetKey, place: impl FnOnce(&mut Target)) -> TargetId {
+        self.serials += 1;
         let mut target = Target {
+            serial: self.serials,
+            anchored_for: None,
             key: key.clone(),
             destination: Destination::default(),
             shapes: SmallVec::new(),

@@ -13,8 +13,8 @@ pub const HALTED_SECONDS: f32 = 0.3;
 /// Progress is a gain of this much. A loss of so much means that its way is another.
 const GAIN: f32 = 0.2;
 const SETBACK: f32 = 6.0;
-/// One that stands, and moves by less than this part of its radius between decisions, is only shaking.
-const SHAKE: f32 = 0.04;
+/// One that stands, and stays within this part of its radius of a spot, is only shaking.
+const SHAKE: f32 = 0.15;
 /// What a neighbour knows of the progress of others counts as this much older.
 const HEARSAY_SECONDS: f32 = 0.1;
 /// It looks so far ahead for agents that hold their place. Further would mind those who will be gone by then.
@@ -43,8 +43,12 @@ impl Decider<'_> {
         }
         let is_still = !walker.has_aim() && moved.length() <= walker.friction * elapsed;
         progress.resting = if is_still { progress.resting + elapsed } else { 0.0 };
-        let is_in_place = is_still && moved.length() <= SHAKE * walker.radius;
-        progress.shaken = if is_in_place { progress.shaken + f32::from(!walker.was_still) * elapsed } else { 0.0 };
+        progress.drift += moved;
+        if !walker.has_aim() && progress.drift.length() <= SHAKE * walker.radius {
+            progress.shaken += f32::from(!walker.was_still) * elapsed;
+        } else {
+            (progress.shaken, progress.drift) = (0.0, Vec2::ZERO);
+        }
     }
 
     /// Notes whether less remains of its way than ever.

@@ -47,8 +47,10 @@ pub fn heed_edits(
 ) {
     let (crowd, seen) = (&mut *crowd, std::mem::replace(&mut edits.seen, grid.revision()));
     watchers.sweep(crowd);
-    if crowd.is_empty() {
-        (*edits, *openings) = (Edits { seen: grid.revision(), ..default() }, default());
+    if crowd.agenda.is_new() {
+        // No agent has a route, and how the world was built must leave no trace.
+        (*edits, *openings, *watchers) = (Edits { seen: grid.revision(), ..default() }, default(), default());
+        crowd.disturbed.clear();
         return;
     }
     let Some(news) = grid.news_since(seen) else {
@@ -67,7 +69,6 @@ pub fn heed_edits(
         chunks.filter(|chunk| !watchers.of(*chunk).is_empty()).for_each(|chunk| edits.note(chunk, *change));
     }
     if crowd.now.is_zero() {
-        // How the world was built before the first step must leave no trace.
         crowd.disturbed.clear();
     }
     let mut budget = Budget::new(settings.upkeep_budget() / 2);

@@ -80,7 +80,9 @@ pub fn take_orders(
         let Ok(mut recruit) = recruits.get_mut(entity) else { continue };
         let parent = recruit.parent.and_then(|parent| places.positions.transform(parent.parent()));
         if recruit.must_wait(crowd, roster) {
-            parent.into_iter().for_each(|_| _ = recruit.enrol(crowd, parent));
+            if parent.is_some() || recruit.member.frame.is_some() {
+                recruit.enrol(crowd, parent);
+            }
             continue;
         }
         let place = recruit.enrol(crowd, parent);

@@ -11,12 +11,13 @@ use crate::{
     grid::{
         NavGrid, News, Sight,
         coords::{chunks_over, count, gap, points, single},
-        thinned,
+        thin_out,
     },
+    hash::Map,
     rules::Mover,
     steering::{
         Course, Crowd,
-        crowd::{Need, Target},
+        crowd::{Need, State, Target},
     },
 };
 
@@ -27,13 +28,25 @@ const MOST_SHORTCUTS: usize = 64;
 /// Units of work to review an agent.
 const AGENT_WORK: u64 = 6;
 
-type Shortcuts = Vec<(Mover, Vec<IRect>)>;
+/// The most closings that are remembered.
+const MOST_CLOSINGS: usize = 4096;
+
+#[derive(Clone, Copy)]
+struct Shortcut {
+    area: IRect,
+    /// A route that was found before then has had the use of it, as of a gate that has shut and opened again.
+    closed: Duration,
+}
+
+type Shortcuts = Vec<(Mover, Vec<Shortcut>)>;
 
 #[derive(Resource, Default)]
 pub struct Openings {
     /// For each mover that has been given a route, the short cuts since the last review; and when the first opened.
     gathered: Shortcuts,
     since: Option<Duration>,
+    /// When some areas were last closed.
+    closings: Map<IRect, Duration>,
     /// Those of the review under way, and the number of the next agent.
     review: Option<(Shortcuts, u32)>,
 }
@@ -45,6 +58,30 @@ impl Openings {
         }
     }
 
+    fn gather(&mut self, news: &News, now: Duration) {
+        for (mover, shortcuts) in self.gathered.iter_mut() {
+            for &area in news.shortcuts(*mover) {
+                let mut closed = now;
+                news.any_in(area, |change| {
+                    let since = self.closings.get(&change.area).copied().unwrap_or_default();
+                    closed = if change.opened { closed.min(since) } else { closed };
+                    closed.is_zero()
+                });
+                shortcuts.push(Shortcut { area, closed });
+                self.since.get_or_insert(now);
+            }
+            let merge =
+                |a: Shortcut, b: Shortcut| Shortcut { area: a.area.union(b.area), closed: a.closed.min(b.closed) };
+            thin_out(shortcuts, MOST_SHORTCUTS, merge);
+        }
+        if self.closings.len() > MOST_CLOSINGS {
+            self.closings.clear();
+        }
+        for change in news.changes.iter().filter(|change| change.lasting && !self.gathered.is_empty()) {
+            _ = if change.opened { self.closings.remove(&change.area) } else { self.closings.insert(change.area, now) };
+        }
+    }
+
     pub(super) fn heed(
         &mut self,
         news: &News,
@@ -53,11 +90,7 @@ impl Openings {
         mut budget: Budget,
     ) {
         lift_barriers(news, (grid, components), (crowd, watchers));
-        for (mover, areas) in self.gathered.iter_mut().filter(|(mover, _)| !news.shortcuts(*mover).is_empty()) {
-            areas.extend(news.shortcuts(*mover));
-            *areas = thinned(areas, MOST_SHORTCUTS);
-            self.since.get_or_insert(crowd.agenda.now);
-        }
+        self.gather(news, crowd.agenda.now);
         if self.since.take_if(|since| self.review.is_none() && *since + REVIEW_PERIOD <= crowd.agenda.now).is_some() {
             self.review =
                 Some((self.gathered.iter_mut().map(|(mover, areas)| (*mover, std::mem::take(areas))).collect(), 0));
@@ -105,10 +138,11 @@ fn lift_barriers(
 }
 
 /// What some short cuts call for.
-fn review(grid: &NavGrid, components: &ChunkComponents, crowd: &Crowd, place: usize, areas: &[IRect]) -> Need {
-    let (walker, course) = (&crowd.walkers[place], &crowd.states[place].course);
-    let has_many = || crowd.targets.get(crowd.states[place].target).is_some_and(Target::has_many);
-    if areas.is_empty() || course.ahead().is_empty() {
+fn review(grid: &NavGrid, components: &ChunkComponents, crowd: &Crowd, place: usize, shortcuts: &[Shortcut]) -> Need {
+    let (walker, State { course, routing, target, .. }) = (&crowd.walkers[place], &*crowd.states[place]);
+    let has_many = || crowd.targets.get(*target).is_some_and(Target::has_many);
+    let mut areas = shortcuts.iter().filter(|it| it.closed <= routing.answered).map(|it| it.area).peekable();
+    if areas.peek().is_none() || course.ahead().is_empty() {
         Need::None
     } else if course.route().partial {
         let graph = components.graph(grid, walker.mover, Sight::Lasting);
@@ -120,14 +154,14 @@ fn review(grid: &NavGrid, components: &ChunkComponents, crowd: &Crowd, place: us
     }
 }
 
-fn may_reach(graph: &Graph, from: IVec2, areas: &[IRect]) -> bool {
+fn may_reach(graph: &Graph, from: IVec2, areas: impl Iterator<Item = IRect>) -> bool {
     const MOST_CHUNKS: u64 = 16;
-    let (reach, mut chunks) = (graph.reach([from]), areas.iter().copied().map(chunks_over));
+    let (reach, mut chunks) = (graph.reach([from]), areas.map(chunks_over));
     graph.region_of(from).is_none() || chunks.any(|it| count(it) > MOST_CHUNKS || points(it).any(|it| reach.enters(it)))
 }
 
 /// Whether a way through one of the areas could be clearly cheaper than an agent's route.
-fn may_gain(grid: &NavGrid, course: &Course, has_many: bool, areas: &[IRect]) -> bool {
+fn may_gain(grid: &NavGrid, course: &Course, has_many: bool, mut areas: impl Iterator<Item = IRect>) -> bool {
     let Some(&[here, _, ..]) = course.route().waypoints.get(course.leg()..) else { return false };
     let (mover, goal) = (course.query().mover, &course.query().goal);
     let enough = f64::from(course.rough_cost_ahead() * Course::CLEARLY_BETTER / grid.profile(mover.profile).cheapest());
@@ -136,5 +170,5 @@ fn may_gain(grid: &NavGrid, course: &Course, has_many: bool, areas: &[IRect]) ->
     let is_open_ended = grid.links().next().is_some() || has_many;
     let via =
         |area: &IRect| gap(single(here), *area).as_dvec2().length() + if is_open_ended { 0.0 } else { onward(*area) };
-    areas.iter().any(|area| via(area) < enough)
+    areas.any(|area| via(&area) < enough)
 }

@@ -21,7 +21,7 @@ use crate::{
     },
 };
 
-/// Agents that review their routes share one snapshot of influence for so long, and so its sums and their searches.
+/// Agents share one snapshot of influence for so long, and so its sums and their searches.
 const SNAPSHOT_PERIOD: Duration = Duration::from_millis(250);
 /// The most snapshots that are shared at once.
 const MOST_SNAPSHOTS: usize = 16;
@@ -30,9 +30,16 @@ const MOST_SNAPSHOTS: usize = 16;
 const ALARM_TILES: usize = 48;
 const ALARM_RISE: f64 = 1.25;
 
-/// The latest for each caution, with the time at which it was taken.
+struct Snapshot {
+    caution: Caution,
+    danger: Option<Danger>,
+    taken: Duration,
+    upheavals: u64,
+}
+
+/// The latest for each caution.
 #[derive(Resource, Default)]
-pub struct Snapshots(Vec<(Caution, Option<Danger>, Duration)>);
+pub struct Snapshots(Vec<Snapshot>);
 
 #[derive(SystemParam)]
 pub struct Planner<'w, 's> {
@@ -49,15 +56,16 @@ pub fn ask_for_routes(
     clock: Res<Clock>,
     settings: Res<StampedeSettings>,
 ) {
-    if crowd.is_empty() {
+    // A new crowd numbers its targets anew.
+    if crowd.agenda.is_new() {
         planner.snapshots.0.clear();
-        return planner.requests.forget_agents();
+        planner.requests.forget_agents();
+    }
+    if crowd.is_empty() {
+        return;
     }
     crowd.line_up_needy(clock.delta);
-    planner
-        .snapshots
-        .0
-        .retain(|(.., taken)| crowd.agenda.now.checked_sub(*taken).is_some_and(|age| age < SNAPSHOT_PERIOD));
+    planner.snapshots.0.retain(|snapshot| snapshot.taken + SNAPSHOT_PERIOD > crowd.agenda.now);
     let mut budget = Budget::new(settings.upkeep_budget());
     while let Some(place) = (!budget.is_exhausted()).then(|| crowd.next_needy()).flatten() {
         planner.ask(&mut crowd, place, &mut budget);
@@ -78,8 +86,9 @@ impl Planner<'_, '_> {
         let danger = order.caution.and_then(|caution| self.danger(caution, need, now));
         if need == Need::Review && state.rest.is_none() {
             if danger != state.course.query().danger {
-                budget.spend(4 * ALARM_TILES as u64);
-                if is_alarming(&self.grid, &state.course, walker.tile(), danger.as_ref()) {
+                if routing.not_before > now
+                    && is_alarming(&self.grid, &state.course, walker.tile(), danger.as_ref(), budget)
+                {
                     routing.end_backoff();
                 }
                 routing.has_other_danger = true;
@@ -116,8 +125,8 @@ impl Planner<'_, '_> {
             let query = RouteQuery { start, goal, mover, options: order.options, danger, what_if: None };
             let urgency = if need < Need::Fresh { Urgency::Retry } else { Urgency::Replanning };
             let priority = (order.priority, if purpose == Purpose::Order { Urgency::New } else { urgency });
-            let is_popular = target.is_shared() && order.options.ignore.is_none() && !order.is_given;
-            self.requests.ask(state.entity, Question { query, priority, purpose, is_popular });
+            let topic = target.topic().filter(|_| order.options.ignore.is_none() && !order.is_given);
+            self.requests.ask(state.entity, Question { query, priority, purpose, topic });
         } else {
             (routing.pending, routing.planned, routing.failure) = (Need::None, routing.asked, Some(NoRoute::GoalGone));
             self.requests.cancel(Asker::agent(state.entity));
@@ -138,27 +147,30 @@ impl Planner<'_, '_> {
         })
     }
 
-    /// What is in no hurry makes do with a recent snapshot.
+    /// A recent snapshot will do while sources have only walked, and for what is in no hurry.
     fn danger(&mut self, caution: Caution, need: Need, now: Duration) -> Option<Danger> {
-        let snapshots = &mut self.snapshots.0;
-        if let Some((_, danger, _)) = snapshots.iter().find(|(other, ..)| *other == caution && need < Need::Fresh) {
-            return danger.clone();
+        let (snapshots, upheavals) = (&mut self.snapshots.0, self.influence.get(caution.map).upheavals);
+        let will_do = |it: &&Snapshot| it.caution == caution && (need < Need::Fresh || it.upheavals == upheavals);
+        if let Some(snapshot) = snapshots.iter().find(will_do) {
+            return snapshot.danger.clone();
         }
         let danger = self.influence.danger(caution);
-        snapshots.retain(|(other, ..)| *other != caution);
-        snapshots.extend((snapshots.len() < MOST_SNAPSHOTS).then(|| (caution, danger.clone(), now)));
+        snapshots.retain(|snapshot| snapshot.caution != caution);
+        let snapshot = Snapshot { caution, danger: danger.clone(), taken: now, upheavals };
+        snapshots.extend((snapshots.len() < MOST_SNAPSHOTS).then_some(snapshot));
         danger
     }
 }
 
 /// Whether a new danger makes the next stretch of a course much dearer.
-fn is_alarming(grid: &NavGrid, course: &Course, here: IVec2, danger: Option<&Danger>) -> bool {
+fn is_alarming(grid: &NavGrid, course: &Course, here: IVec2, danger: Option<&Danger>, budget: &mut Budget) -> bool {
     let on_foot =
         (course.next..).zip(course.ahead()).take_while(|(at, _)| *at == 0 || course.route().link_at(at - 1).is_none());
     let legs = on_foot.scan(here, |from, (_, to)| Some(walk(std::mem::replace(from, *to), *to)));
     let tiles: Vec<_> = legs.flatten().take(ALARM_TILES).step_by(2).map(|(tile, _)| tile).collect();
     let [before, now] = [course.query().danger.as_ref(), danger].map(|danger| {
         let ground = grid.ground(course.query().mover).with_extra_cost(danger.map(Danger::extra_cost));
+        budget.spend(2 * ALARM_TILES as u64 + ground.extra_work() / 2);
         tiles.iter().filter_map(|tile| ground.cost(*tile)).map(f64::from).sum::<f64>()
     });
     now > before * ALARM_RISE
@@ -181,6 +193,7 @@ pub fn adopt_routes(
         }
         let (state, mover) = (&mut *crowd.states[place], query.mover);
         let (need, is_given) = (std::mem::take(&mut state.routing.pending), state.is_given_route());
+        state.routing.answered = crowd.agenda.now;
         let is_outdated = if need == Need::Better && !state.course.ahead().is_empty() {
             !result.as_ref().is_ok_and(|route| is_clearly_better(&grid, &state.course, &query, route))
         } else if is_given {
@@ -223,10 +236,11 @@ pub fn adopt_routes(
             Err(_) if is_given => state.course.clone(),
             Err(_) => Course::new(Route::default(), RouteQuery { danger: None, ..query }),
         };
+        let doubt = if barrier.is_in_doubt { Need::Retry } else { Need::None };
         routing.edition = watchers.watch(crowd.numbers[place], mover, course.route(), barrier);
         openings.watch_for(mover);
         crowd.set_course(place, course);
-        crowd.want(place, if has_lost_place { Need::Fresh } else { Need::None });
+        crowd.want(place, if has_lost_place { Need::Fresh } else { doubt });
     }
 }
 

@@ -34,7 +34,7 @@ pub struct Member {
     pub(super) has_other_order: bool,
     pub is_in_line: bool,
     /// Whether its [`FollowFlow`] went with the goal that it named.
-    pub(super) has_lost_goal: bool,
+    pub has_lost_goal: bool,
     pub frame: Option<Box<Frame>>,
 }
 

@@ -25,6 +25,8 @@ const VELOCITY_SECONDS: f32 = 0.1;
 const STANDING: f32 = 0.1;
 /// It has jumped if it is this much further off than its speed explains.
 const JUMP: f32 = 2.0;
+/// Many buildings are looked up only when there has been an edit near one, and so often: one that was gone may be back.
+const ANCHORED_SECONDS: f32 = 0.5;
 /// Fields are marked as in use after so long for each target, and at least this often. They idle only after a second.
 const MARKING_PERIOD: [Duration; 2] = [Duration::from_micros(20), Duration::from_millis(250)];
 
@@ -104,7 +106,14 @@ impl Places<'_, '_> {
             target.forget();
         }
         target.version = target.version.wrapping_add(is_another.into());
+        let is_anchored = |shape: &Shape| match target.destination.places[shape.place as usize] {
+            Place::Entity(_) => shape.rim == Some(0.0) && shape.velocity == Vec2::ZERO,
+            _ => true,
+        };
+        let is_own = matches!(target.key, TargetKey::Places(_));
+        target.anchored_for = (is_own && shapes.iter().all(is_anchored)).then_some(0.0);
         target.shapes = shapes;
+        target.anchored_for = target.anchored_for.filter(|_| target.has_many());
         shift
     }
 
@@ -143,8 +152,15 @@ impl Places<'_, '_> {
 
 pub fn track_targets(mut crowd: ResMut<Crowd>, clock: Res<Clock>, places: Places) {
     let (targets, mut shifted) = (&mut crowd.targets, <[Vec<TargetId>; 4]>::default());
+    let then = std::mem::replace(&mut targets.seen, places.grid.revision());
     for id in targets.tracked.clone() {
         let Some(target) = targets.get_mut(Some(id)) else { continue };
+        target.anchored_for = target.anchored_for.map(|time| time + clock.delta.as_secs_f32());
+        let is_untouched =
+            || places.grid.changes_since(then).is_some_and(|mut all| !all.any(|it| target.is_near(it.area)));
+        if target.anchored_for.is_some_and(|time| time < ANCHORED_SECONDS) && is_untouched() {
+            continue;
+        }
         shifted[places.follow(target, clock.delta.as_secs_f32()) as usize].push(id);
     }
     let [_, moved, lost, jumped] = shifted;

@@ -69,9 +69,6 @@ impl Watchers {
 
     /// Drops entries that no longer count. It looks at twice as many as have been added, so they never pile up.
     pub fn sweep(&mut self, crowd: &Crowd) {
-        if crowd.is_empty() {
-            return *self = Self::default();
-        }
         let mut turns = 0..self.rota.len();
         while let Some(chunk) = self.rota.pop_front_if(|_| self.unswept > 0 && turns.next().is_some()) {
             let Some(watchers) = self.by_chunk.get_mut(&chunk) else { continue };
