@@ -75,6 +75,17 @@ impl Run {
 
     /// The first stop whose leg an edit has closed. Brings the costs before it up to date.
     fn first_break(&mut self, ground: Ground, budget: &mut Budget) -> Option<usize> {
+        if let [start, exit, ..] = &mut self.stops[..]
+            && self.edited
+            && exit.leg == Leg::Escape
+            && ground.footholds(start.tile).iter().all(|(tile, _)| *tile != exit.tile)
+        {
+            // The start has opened, or has other ways out.
+            if exit.tile.chebyshev_distance(start.tile) > 1 || !ground.is_open(start.tile) {
+                return Some(1);
+            }
+            exit.leg = Leg::Walk;
+        }
         (1..self.stops.len()).filter(|_| self.edited).find(|&at| {
             let from = self.stops[at - 1].tile;
             let stop = &mut self.stops[at];

@@ -451,3 +451,16 @@ fn paused_time_holds_agents_and_loses_no_change() {
         assert!((game.at(agent).x - before.x - 2.0).abs() < 0.01, "{by:?} {}", game.at(agent) - before);
     }
 }
+
+#[test]
+fn an_agent_that_needs_more_tiles_than_its_body_notices_a_wall_that_is_built_at_its_edge() {
+    for ticks in 10..25 {
+        let mut game = Game::new(plain(64, 32));
+        let agent = game.spawn((Agent { size: Some(13), ..default() }, on_tile(10, 16), Steer(Vec2::X * 8.0)));
+        game.run(ticks);
+        let wall = game.tile(agent).x + 7;
+        game.grid_mut().fill_blocked(IRect::new(wall, 0, wall, 31), true);
+        game.run(30);
+        assert_eq!(game.tile(agent).x, wall - 7);
+    }
+}

@@ -91,6 +91,8 @@ pub struct Crowd {
     pub(super) claims: usize,
     /// Rectangles in which something has changed for those who sleep, by centre and half size.
     pub(super) disturbed: Vec<(Point, Vec2)>,
+    /// The most by which the tiles that an agent needs have reached past its radius.
+    pub(super) overhang: f32,
     pub(super) agenda: Agenda,
     /// Those who wait for a way round others, first come first.
     pub(super) held_up: VecDeque<u32>,

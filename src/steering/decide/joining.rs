@@ -82,7 +82,9 @@ impl Decider<'_> {
             return Intent::Go(way);
         }
         let mut met = self.neighbours().filter(|other| other.gap() < MEETS).peekable();
-        let (arrival, partial) = if met.peek().is_none() && way.ends && progress.is_hindered() {
+        // It may only be keeping clear of one that it does not touch.
+        let is_walled = self.walker.contact != Vec2::ZERO || self.neighbours().all(|other| other.gap() > 4.0 * MEETS);
+        let (arrival, partial) = if met.peek().is_none() && is_walled && way.ends && progress.is_hindered() {
             (Arrival::Nearest, true)
         } else if met.any(|other| other.offset.dot(way.aim) > 0.0 && other.signal.heading == Vec2::ZERO) {
             (Arrival::BehindCrowd, self.ends_short())

@@ -64,7 +64,7 @@ pub fn heed_edits(
     };
     for change in &news.changes {
         let half = change.area.size().as_vec2() / 2.0;
-        crowd.disturbed.push((Point::center_of(change.area.min) + half, half + 2.5));
+        crowd.disturbed.push((Point::center_of(change.area.min) + half, half + 2.4 + crowd.overhang));
         let chunks = points(chunks_over(grown(change.area, Mover::MAX_REACH, Mover::MAX_REACH)));
         chunks.filter(|chunk| !watchers.of(*chunk).is_empty()).for_each(|chunk| edits.note(chunk, *change));
     }

@@ -6,6 +6,7 @@ use super::{FollowFlow, FollowRoute, KeepDistance, Member, MoveTo, Roster, Steer
 use crate::{
     grid::{NavGrid, Obstacle},
     requests::{Asker, PathRequests},
+    rules::Mover,
     search::{Destination, NoRoute, Place, RouteQuery, SearchOptions},
     steering::{
         Agent, AgentStatus, Course, Crowd,
@@ -148,6 +149,7 @@ fn embody(crowd: &mut Crowd, place: usize, agent: &Agent) -> bool {
         crowd.leave_room(place);
     }
     crowd.walkers[place] = new;
+    crowd.overhang = crowd.overhang.max(f32::from(new.mover.size.min(Mover::MAX_SIZE)) / 2.0 - new.radius);
     crowd.show(place);
     if size(&old) == size(&new) {
         crowd.rouse(place)
