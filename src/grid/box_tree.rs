@@ -6,10 +6,13 @@ use bevy::math::prelude::*;
 
 use super::coords::{bounded, gap, overlap};
 
+const GONE: u32 = u32::MAX;
+
 /// A rectangle, with the bounds of the subtree whose root it is.
 #[derive(Clone, Copy, Debug)]
 struct Node {
     own: IRect,
+    /// Or [`GONE`].
     number: u32,
     bounds: IRect,
 }
@@ -38,6 +41,17 @@ fn arrange(nodes: &mut [Node]) {
 }
 
 impl BoxTree {
+    /// The tree over those of its rectangles that are kept, much sooner than it could be built. `None` if so few
+    /// are left that it had better be.
+    pub fn thinned(&self, is_kept: impl Iterator<Item = bool>) -> Option<Self> {
+        let mut kept = 0..;
+        let numbers: Vec<u32> =
+            is_kept.map(|is_kept| if is_kept { kept.next().unwrap_or(GONE) } else { GONE }).collect();
+        let renumber =
+            |node: &Node| Node { number: numbers.get(node.number as usize).copied().unwrap_or(GONE), ..*node };
+        (kept.start as usize > self.0.len() / 2).then(|| Self(self.0.iter().map(renumber).collect()))
+    }
+
     pub fn bounds(&self) -> Option<IRect> {
         self.0.get(self.0.len() / 2).map(|root| root.bounds)
     }
@@ -70,7 +84,7 @@ impl BoxTree {
 fn any(nodes: &[Node], place: IRect, test: &mut impl FnMut(usize) -> bool) -> bool {
     let (before, [root, after @ ..]) = nodes.split_at(nodes.len() / 2) else { return false };
     overlap(root.bounds, place).is_some()
-        && ((overlap(root.own, place).is_some() && test(root.number as usize))
+        && ((overlap(root.own, place).is_some() && root.number != GONE && test(root.number as usize))
             || any(before, place, test)
             || any(after, place, test))
 }
@@ -110,7 +124,9 @@ impl Iterator for Nearest<'_> {
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             let Reverse((squared, from, to)) = self.open.pop()?;
-            if from == to {
+            if from == to && self.nodes[from as usize].number == GONE {
+                continue;
+            } else if from == to {
                 return Some(((squared as f64).sqrt(), self.nodes[from as usize].number as usize));
             }
             let root = (from + to) / 2;
@@ -126,6 +142,7 @@ mod tests {
     use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
     use super::*;
+    use crate::hash::Map;
 
     #[test]
     fn it_agrees_with_a_scan() {
@@ -142,6 +159,13 @@ mod tests {
             distances.sort_by(f64::total_cmp);
             assert_eq!(tree.nearest(place).map(|(distance, _)| distance).collect::<Vec<_>>(), distances);
             assert!((0..count).all(|it| tree.any(place, |number| number == it) == overlap(boxes[it], place).is_some()));
+
+            if let Some(thinned) = tree.thinned((0..count).map(|number| number % 3 > 0)) {
+                let kept: BoxTree = (0..count).filter(|number| number % 3 > 0).map(|number| boxes[number]).collect();
+                let [thinned, kept] =
+                    [thinned, kept].map(|tree| tree.nearest(place).map(|(at, it)| (it, at)).collect::<Map<_, _>>());
+                assert_eq!(thinned, kept);
+            }
 
             let mut nearest = tree.nearest(place);
             let given: Vec<_> = nearest.by_ref().take(5).map(|(_, number)| number).collect();

@@ -190,10 +190,19 @@ impl Goal {
         !self.areas().is_empty() && self.areas().iter().all(|area| earlier.any(|other| other == area))
     }
 
-    /// The areas that it has lost since then.
-    pub(crate) fn lost_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = &'a GoalArea> {
+    /// Each area of that one, and whether it has kept it.
+    pub(crate) fn fates<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = (&'a GoalArea, bool)> {
         let mut kept = self.areas().iter().peekable();
-        earlier.areas().iter().filter(move |area| kept.next_if_eq(area).is_none())
+        earlier.areas().iter().map(move |area| (area, kept.next_if_eq(&area).is_some()))
+    }
+
+    /// Makes its tree from that of an earlier goal, if it is what remains of that.
+    pub(crate) fn inherit_tree(&self, earlier: &Self) {
+        if let (Areas::Many(set), true) = (&self.0, self.remains_of(earlier))
+            && let Some(tree) = earlier.tree().and_then(|tree| tree.thinned(self.fates(earlier).map(|(_, kept)| kept)))
+        {
+            _ = set.tree.set(tree);
+        }
     }
 
     /// How far the goal has moved since it was `earlier`, in tiles. Infinite if it is another goal.

@@ -81,12 +81,12 @@ impl Marks {
         let is_whole =
             |old: &mut Goal| self.areas == old.areas().len() && self.pending.is_empty() && self.inner.is_empty();
         let Some(old) = self.goal.take_if(is_whole).filter(|old| goal.remains_of(old)) else { return false };
-        let chunks: Vec<_> = goal.lost_since(&old).flat_map(|area| area.chunks(&bare)).collect();
+        let chunks: Vec<_> =
+            goal.fates(&old).filter(|(_, kept)| !kept).flat_map(|(area, _)| area.chunks(&bare)).collect();
         (self.goal, self.areas) = (Some(goal.clone()), goal.areas().len());
         chunks.iter().for_each(|chunk| self.tiles.clear_chunk(*chunk));
         self.refresh(bare, boards, &chunks);
-        // Its tree is made anew.
-        budget.spend_on_upkeep(4 * MARK_WORK * chunks.len() as u64 + 8 * self.areas as u64);
+        budget.spend_on_upkeep(4 * MARK_WORK * chunks.len() as u64 + self.areas as u64);
         true
     }
 

@@ -182,7 +182,8 @@ fn every_request_gets_one_right_answer_no_agent_enters_a_wall_and_all_equals_a_r
 #[test]
 #[ignore = "takes minutes; run it alone, since it measures the whole process"]
 fn a_million_operations_in_one_game_leave_memory_flat() {
-    let mut soak = Soak::new(4);
+    let mut soak = Soak::new(rounds(4));
+    soak.game = soak.game.on_this_thread();
     let megabytes = (0..10).map(|_| {
         (0..rounds(100_000) / ROUND).for_each(|_| soak.round());
         memory_stats::memory_stats().unwrap().physical_mem as f64 / 1e6

@@ -73,9 +73,9 @@ pub struct Target {
     pub destination: Destination,
     /// In the order of their places. Those that are gone have none.
     pub shapes: SmallVec<[Shape; 1]>,
-    /// If they are many: a tree over them, and their tiles for each mover. Both last until [`forget`](Self::forget).
+    /// If they are many: a tree over them; and their tiles for each mover, with whether any have been lost since.
     tree: OnceLock<BoxTree>,
-    pub goals: Vec<(Mover, Goal)>,
+    pub goals: Vec<(Mover, Goal, bool)>,
     /// If its places are many and only edits of the grid move them: the time since they were last looked up.
     pub anchored_for: Option<f32>,
     /// How near to a shape is near enough, in tiles.
@@ -119,10 +119,18 @@ impl Target {
         self.shapes.len() > Self::FEW
     }
 
-    /// For when a shape has come, gone, or got to another tile.
-    pub fn forget(&mut self) {
-        self.tree.take();
-        self.goals.clear();
+    /// Takes the shapes as they are now. With `is_another`, one has come or got to another tile.
+    pub fn set_shapes(&mut self, shapes: SmallVec<[Shape; 1]>, is_another: bool) {
+        if is_another {
+            (self.tree, self.goals, self.version) = (OnceLock::new(), Vec::new(), self.version.wrapping_add(1));
+        } else if shapes.len() < self.shapes.len() {
+            let mut kept = shapes.iter().peekable();
+            let is_kept = self.shapes.iter().map(|old| kept.next_if(|new| new.place == old.place).is_some());
+            self.tree =
+                self.tree.take().and_then(|tree| tree.thinned(is_kept)).map_or_else(OnceLock::new, OnceLock::from);
+            self.goals.iter_mut().for_each(|(.., has_lost)| *has_lost = true);
+        }
+        self.shapes = shapes;
     }
 
     /// What requests for it have in common, if more than one agent has it.

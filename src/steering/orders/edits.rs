@@ -46,13 +46,13 @@ pub fn heed_edits(
     (mut edits, mut openings): (ResMut<Edits>, ResMut<Openings>),
 ) {
     let (crowd, seen) = (&mut *crowd, std::mem::replace(&mut edits.seen, grid.revision()));
-    watchers.sweep(crowd);
     if crowd.agenda.is_new() {
         // No agent has a route, and how the world was built must leave no trace.
         (*edits, *openings, *watchers) = (Edits { seen: grid.revision(), ..default() }, default(), default());
         crowd.disturbed.clear();
         return;
     }
+    watchers.sweep(crowd);
     let Some(news) = grid.news_since(seen) else {
         for place in 0..crowd.walkers.len() {
             crowd.rouse(place);
@@ -66,19 +66,14 @@ pub fn heed_edits(
         let half = change.area.size().as_vec2() / 2.0;
         crowd.disturbed.push((Point::center_of(change.area.min) + half, half + 2.4 + crowd.overhang));
         let chunks = points(chunks_over(grown(change.area, Mover::MAX_REACH, Mover::MAX_REACH)));
-        chunks.filter(|chunk| !watchers.of(*chunk).is_empty()).for_each(|chunk| edits.note(chunk, *change));
-    }
-    if crowd.now.is_zero() {
-        crowd.disturbed.clear();
+        chunks.filter(|chunk| watchers.has_any(*chunk)).for_each(|chunk| edits.note(chunk, *change));
     }
     let mut budget = Budget::new(settings.upkeep_budget() / 2);
     while let Some(chunk) = edits.order.pop_front_if(|_| !budget.is_exhausted()) {
         let changes = edits.unchecked.remove(&chunk).unwrap_or_default();
-        for (place, leg) in
-            watchers.of(chunk).iter().filter_map(|(it, leg)| Some((it.place(crowd)?, *leg))).collect::<Vec<_>>()
-        {
-            budget.spend(WATCHER_WORK + changes.len() as u64);
-            let need = check(&grid, (&crowd.walkers[place], &mut crowd.states[place]), (chunk, leg as usize), &changes);
+        for (place, leg) in watchers.of(chunk, crowd, &mut budget) {
+            let need =
+                check(&grid, (&crowd.walkers[place], &mut crowd.states[place]), (chunk, leg), &changes, &mut budget);
             crowd.want(place, need);
         }
     }
@@ -105,7 +100,9 @@ fn check(
     (walker, state): (&Walker, &mut State),
     (chunk, first): (IVec2, usize),
     changes: &[Change],
+    budget: &mut Budget,
 ) -> Need {
+    budget.spend(WATCHER_WORK);
     if state.is_given_route() || state.routing.need >= Need::Fresh || state.course.ahead().is_empty() {
         return Need::None;
     }
@@ -117,6 +114,7 @@ fn check(
         |change: &&Change| change.lasting || gap(change.area, single(walker.tile())).max_element() <= MOVING_REACH;
     let tolerance = || course.rough_cost_ahead() * (1.0 - Course::CLEARLY_BETTER) / 2.0;
     for leg in (first.max(course.leg())..(waypoints.len() - 1).max(1)).take_while(is_in_chunk) {
+        budget.spend(changes.len() as u64);
         for change in changes.iter().filter(counts) {
             let (area, [from, to]) = (grown(change.area, reach, reach), ends(leg));
             if change.opened && change.lasting && grown(area, BEND_REACH, BEND_REACH).contains(to) {
@@ -126,9 +124,11 @@ fn check(
             if !passes_through(from, to, area) {
                 continue;
             }
+            budget.spend(WATCHER_WORK + u64::from(from.manhattan_distance(to)) / 3);
             match rise(grid, &ground, (walker, course), leg, area) {
                 // It walks on as far as it can, while it waits for another route.
-                None => need = need.max(if change.lasting { Need::Fresh } else { Need::Retry }),
+                None if change.lasting => return Need::Fresh,
+                None => need = Need::Retry,
                 Some(rise) => state.routing.rise += rise,
             }
         }

@@ -138,13 +138,19 @@ impl Planner<'_, '_> {
     }
 
     fn goal(&self, target: &mut Target, mover: Mover, budget: &mut Budget) -> Option<Goal> {
-        let known = target.goals.iter().find(|(other, _)| *other == mover).map(|(_, goal)| goal.clone());
-        budget.spend(Question::work(if known.is_some() { 0 } else { target.destination.places.len() }));
-        known.or_else(|| {
-            let goal = target.destination.goal(&self.grid, &self.positions, mover)?;
-            target.goals.extend(target.has_many().then(|| (mover, goal.clone())));
-            Some(goal)
-        })
+        let known = target.goals.iter().position(|(other, ..)| *other == mover).map(|at| target.goals.swap_remove(at));
+        let goal = match known {
+            Some((_, goal, false)) => goal,
+            _ => {
+                budget.spend(Question::work(target.destination.places.len()) - Question::work(0));
+                let goal = target.destination.goal(&self.grid, &self.positions, mover)?;
+                known.inspect(|(_, earlier, _)| goal.inherit_tree(earlier));
+                goal
+            }
+        };
+        budget.spend(Question::work(0));
+        target.goals.extend(target.has_many().then(|| (mover, goal.clone(), false)));
+        Some(goal)
     }
 
     /// A recent snapshot will do while sources have only walked, and for what is in no hurry.

@@ -102,18 +102,13 @@ impl Places<'_, '_> {
             is_another |= shapes.is_empty();
             shift = shift.max(if shapes.is_empty() { Shift::Jumped } else { Shift::Lost });
         }
-        if is_another || shift >= Shift::Lost {
-            target.forget();
-        }
-        target.version = target.version.wrapping_add(is_another.into());
+        target.set_shapes(shapes, is_another);
         let is_anchored = |shape: &Shape| match target.destination.places[shape.place as usize] {
             Place::Entity(_) => shape.rim == Some(0.0) && shape.velocity == Vec2::ZERO,
             _ => true,
         };
         let is_own = matches!(target.key, TargetKey::Places(_));
-        target.anchored_for = (is_own && shapes.iter().all(is_anchored)).then_some(0.0);
-        target.shapes = shapes;
-        target.anchored_for = target.anchored_for.filter(|_| target.has_many());
+        target.anchored_for = (is_own && target.has_many() && target.shapes.iter().all(is_anchored)).then_some(0.0);
         shift
     }
 

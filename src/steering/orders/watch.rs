@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use bevy::prelude::*;
 
 use crate::{
+    budget::Budget,
     hash::Map,
     rules::Mover,
     search::{Barrier, Route},
@@ -19,6 +20,11 @@ impl Watcher {
     /// Its place, if it still has that route.
     pub fn place(self, crowd: &Crowd) -> Option<usize> {
         crowd.place(self.0).filter(|place| crowd.states[*place].routing.edition == self.1)
+    }
+
+    /// Whether it has been given another since. That is quick to tell, and so is asked first.
+    fn is_outdated(self, latest: &[u32]) -> bool {
+        latest[self.0 as usize] != self.1
     }
 }
 
@@ -41,6 +47,8 @@ pub struct Watchers {
     unswept: usize,
     pub(super) barred: Vec<(Mover, Barred)>,
     editions: u32,
+    /// The last that each number has had.
+    latest: Vec<u32>,
 }
 
 impl Watchers {
@@ -48,6 +56,8 @@ impl Watchers {
     pub fn watch(&mut self, number: u32, mover: Mover, route: &Route, barrier: Barrier) -> u32 {
         self.editions = self.editions.wrapping_add(1).max(1);
         let watcher = Watcher(number, self.editions);
+        self.latest.resize(self.latest.len().max(number as usize + 1), 0);
+        self.latest[number as usize] = self.editions;
         route.for_each_chunk(|chunk, leg| {
             let watchers = self.by_chunk.entry(chunk).or_default();
             self.rota.extend(watchers.is_empty().then_some(chunk));
@@ -63,8 +73,15 @@ impl Watchers {
         self.editions
     }
 
-    pub(super) fn of(&self, chunk: IVec2) -> &[(Watcher, u32)] {
-        self.by_chunk.get(&chunk).map_or(&[], Vec::as_slice)
+    pub(super) fn has_any(&self, chunk: IVec2) -> bool {
+        self.by_chunk.contains_key(&chunk)
+    }
+
+    /// The places of those whose routes run through a chunk, each with the leg on which it enters.
+    pub(super) fn of(&self, chunk: IVec2, crowd: &Crowd, budget: &mut Budget) -> Vec<(usize, usize)> {
+        let entries = self.by_chunk.get(&chunk).into_iter().flatten();
+        let current = entries.inspect(|_| budget.spend(1)).filter(|(watcher, _)| !watcher.is_outdated(&self.latest));
+        current.filter_map(|(watcher, leg)| Some((watcher.place(crowd)?, *leg as usize))).collect()
     }
 
     /// Drops entries that no longer count. It looks at twice as many as have been added, so they never pile up.
@@ -73,7 +90,7 @@ impl Watchers {
         while let Some(chunk) = self.rota.pop_front_if(|_| self.unswept > 0 && turns.next().is_some()) {
             let Some(watchers) = self.by_chunk.get_mut(&chunk) else { continue };
             self.unswept = self.unswept.saturating_sub(watchers.len());
-            watchers.retain(|(watcher, _)| watcher.place(crowd).is_some());
+            watchers.retain(|(watcher, _)| !watcher.is_outdated(&self.latest) && watcher.place(crowd).is_some());
             watchers.shrink_to(4 * watchers.len());
             if watchers.is_empty() { _ = self.by_chunk.remove(&chunk) } else { self.rota.push_back(chunk) }
         }
