@@ -41,7 +41,7 @@ impl Graph {
         let sides: SmallVec<[_; 8]> = Dirs::ALL.filter(is_stale).collect();
         let has_links = !cell.links.is_empty() || ground.link_edges_at(slot).next().is_some();
         let is_same = sides.is_empty() && cell.labels.count == labels.count && !has_links;
-        self.joins += u64::from(cell.labels.count > 1 || has_links);
+        self.joins += u64::from(has_links || cell.nodes.iter().any(|node| node.region != cell.nodes[0].region));
         cell.labels = labels;
         if !is_same {
             self.reconnect(ground, number, &sides);

@@ -13,7 +13,7 @@ use crate::{
     components::{Flood, Flooded, Graph},
     grid::{
         Ground, TileSet,
-        coords::{count, grown},
+        coords::{count, grown, single},
         tiles_of,
     },
     sweep::Direction,
@@ -113,6 +113,10 @@ impl Run {
             let may_open = |bounds: &IRect| reason != NoRoute::Unreachable || count(*bounds) > 1;
             let reach = query.mover.reach();
             barrier.areas.extend(query.goal.bounds(query.mover).filter(may_open).map(|it| grown(it, reach, reach)));
+            if !ground.is_open(query.start) {
+                // It may get other ways out.
+                barrier.areas.extend(Barrier::around([single(query.start)]).areas);
+            }
             self.barrier = barrier;
         }
         if !query.options.partial {

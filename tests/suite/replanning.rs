@@ -154,3 +154,14 @@ fn a_way_is_noticed_though_its_goal_was_unloaded_meanwhile() {
     }
     game.arrive(&[agent], 900);
 }
+
+#[test]
+fn a_way_is_noticed_when_the_closed_tile_that_a_failure_came_from_opens() {
+    let mut grid = plain(64, 32);
+    grid.fill_blocked(IRect::new(20, 0, 30, 31), true);
+    let mut game = Game::new(grid);
+    let agent = game.spawn((on_tile(28, 9), Agent { max_speed: 0.0, ..default() }, MoveTo::point(center(5, 9))));
+    game.run(10);
+    game.grid_mut().fill_blocked(IRect::new(20, 9, 28, 9), false);
+    game.run_until(30, |game| !game.get::<Course>(agent).ahead().is_empty());
+}

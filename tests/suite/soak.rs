@@ -78,7 +78,7 @@ impl Soak {
             self.tick();
         }
         let (agent, game) = (suspects[0], &self.game);
-        panic!("{:?} at {} with {:?}", game.status(agent), game.at(agent), game.world().get::<MoveTo>(agent));
+        panic!("{agent} {:?} at {} with {:?}", game.status(agent), game.at(agent), game.world().get::<MoveTo>(agent));
     }
 
     fn place(&mut self) -> Vec2 {

@@ -131,8 +131,11 @@ impl Decider<'_> {
         let (planned, is_current) = (routing.planned, self.is_route_current());
         if routing.failure.is_some() {
             // From somewhere else, or to somewhere else, there may be a way.
-            if !(is_current || order.is_given) || self.walker.tile().chebyshev_distance(routing.asked_from) > 1 {
+            let moved = self.walker.tile().chebyshev_distance(routing.asked_from);
+            if !(is_current || order.is_given) || moved > 1 {
                 self.ask_for_route(Need::Fresh);
+            } else if moved > 0 && self.planning.walk_cost(self.walker.tile(), routing.asked_from).is_none() {
+                self.ask_for_route(Need::Retry);
             }
             return;
         }
