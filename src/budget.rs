@@ -48,7 +48,8 @@ impl Budget {
         self.spent += units;
     }
 
-    /// For work that depends on what came before, such as filling a cache. It may delay an answer, and must not change it.
+    /// For work that depends on what came before, such as filling a cache. It may delay an answer, and must not change
+    /// it.
     pub(crate) const fn spend_on_upkeep(&mut self, units: u64) {
         self.spent += units;
         self.upkeep += units;

@@ -56,7 +56,8 @@ impl LowerBound {
     /// Units of work for each zone or link that it weighs.
     const TARGET_WORK: u64 = 6;
 
-    /// On the cost from a tile to `zones` or, [`Backward`](Direction::Backward), from them to it. It matters most `near` a tile.
+    /// On the cost from a tile to `zones` or, [`Backward`](Direction::Backward), from them to it. It matters most
+    /// `near` a tile.
     pub fn new(ground: Ground, zones: impl IntoIterator<Item = Zone>, direction: Direction, near: IVec2) -> Self {
         let (moves, cheapest) = (ground.moves, f64::from(ground.cheapest));
         // No tile of a circle is further from its centre, by steps, than this times the radius.
@@ -98,7 +99,8 @@ impl LowerBound {
             rest: f64::from(edge.cost) + walk.min(floor),
         };
         let useful = edges.iter().map(through).filter(|target| target.rest < self.from(target.area.min)).collect();
-        // Merged with the zones, they would make the bound inconsistent, and a search that reopens nothing would miss links.
+        // Merged with the zones, they would make the bound inconsistent, and a search that reopens nothing would miss
+        // links.
         self.targets.extend(self.merge_far(useful, near));
         self.ceiling = ceiling;
         self.work += Self::TARGET_WORK * edges.len() as u64;

@@ -188,7 +188,8 @@ impl Graph {
         Reach::new(self, from.into_iter().filter_map(|tile| self.region_of(tile)))
     }
 
-    /// Those of some tiles that it knows; and where the ground's overrides open a way, a tile of all that may lie beside that.
+    /// Those of some tiles that it knows; and where the ground's overrides open a way, a tile of all that may lie
+    /// beside that.
     pub fn origins(&self, ground: &Ground, from: impl IntoIterator<Item = IVec2>) -> SmallVec<[IVec2; 1]> {
         let opened =
             ground.opened_area().into_iter().flat_map(|area| points(chunks_over(area)).map(move |it| (it, area)));

@@ -21,15 +21,16 @@ const RIM: Bits = {
 
 /// Which component each tile of a chunk belongs to.
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Labels {
+pub(super) struct ChunkLabels {
     pub count: u16,
     /// The open lanes of each side.
     open: [u32; 4],
-    /// Each holds one bit of each tile's label plus one, which is zero where it is closed. A chunk that is all open has none.
+    /// Each holds one bit of each tile's label plus one, which is zero where it is closed. A chunk that is all open has
+    /// none.
     planes: Box<[Bits]>,
 }
 
-impl Labels {
+impl ChunkLabels {
     /// Components that touch the edge come first, so that one within does not change their labels.
     pub fn new(open: Bits, moves: Moves) -> Self {
         let (mut rest, mut count, mut planes) = (open, 0_u16, SmallVec::<[Bits; 4]>::new());

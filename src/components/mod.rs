@@ -86,7 +86,8 @@ pub struct ChunkComponent {
     pub rows: [u32; SIDE],
     /// Its tile that lies nearest to the mean of them all.
     pub center: IVec2,
-    /// What a tile costs on a way across it, along x and along y: the mean of the cheapest of each column, and of each row.
+    /// What a tile costs on a way across it, along x and along y: the mean of the cheapest of each column, and of each
+    /// row.
     pub cost: Vec2,
     /// The components that it touches: each a chunk, and a place in that chunk's list.
     pub neighbors: Vec<(IVec2, usize)>,
@@ -219,6 +220,6 @@ fn crossing_cost(board: &Board, tiles: &Bits) -> Vec2 {
 /// The number of a tile's component, and how many its chunk has. It needs no graph.
 #[cfg(feature = "panel")]
 pub(crate) fn label_of(ground: crate::grid::Ground, tile: IVec2) -> Option<(usize, usize)> {
-    let labels = label::Labels::new(ground.open(ground.slot_of(tile), Sight::Lasting), ground.moves);
+    let labels = label::ChunkLabels::new(ground.open(ground.slot_of(tile), Sight::Lasting), ground.moves);
     Some((labels.at(tile)?.into(), labels.count.into()))
 }

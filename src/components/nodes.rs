@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use bevy::math::prelude::*;
 use smallvec::SmallVec;
 
-use super::{label::Labels, regions::Region};
+use super::{label::ChunkLabels, regions::Region};
 use crate::{
     grid::{LinkId, Slot},
     hash::Map,
@@ -38,7 +38,7 @@ pub(super) struct Node {
 pub(super) struct Cell {
     pub chunk: IVec2,
     pub slot: Slot,
-    pub labels: Labels,
+    pub labels: ChunkLabels,
     pub nodes: SmallVec<[Node; 1]>,
     pub links: Box<[LinkId]>,
 }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{
     Graph,
-    label::Labels,
+    label::ChunkLabels,
     nodes::{Edge, NodeId},
 };
 use crate::{
@@ -25,7 +25,8 @@ impl Graph {
     pub(super) fn relabel(&mut self, ground: &Ground, chunk: IVec2, budget: &mut Budget) {
         let (slot, number) = (ground.slot(chunk), self.nodes.claim(chunk));
         let is_loaded = ground.is_loaded(slot);
-        let labels = Labels::new(if is_loaded { ground.open(slot, self.sight) } else { Bits::EMPTY }, ground.moves);
+        let labels =
+            ChunkLabels::new(if is_loaded { ground.open(slot, self.sight) } else { Bits::EMPTY }, ground.moves);
         budget
             .spend(CHUNK_WORK + WIDTH_WORK * u64::from(self.mover.size - 1) + COMPONENT_WORK * u64::from(labels.count));
 

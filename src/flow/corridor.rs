@@ -21,8 +21,9 @@ use crate::{
     sweep::FAR,
 };
 
-/// A *batch* of tiles reaches so many times as far from the goal as its nearest, and at least so many tiles. Larger ones
-/// need fewer searches, and keep their nearest tiles waiting. It ends early when its searches have taken so much work.
+/// A *batch* of tiles reaches so many times as far from the goal as its nearest, and at least so many tiles. Larger
+/// ones need fewer searches, and keep their nearest tiles waiting. It ends early when its searches have taken so much
+/// work.
 const BATCH_SPREAD: f32 = 3.0;
 const BATCH_REACH: f32 = 96.0;
 const BATCH_WORK: u64 = 60_000;
@@ -88,7 +89,8 @@ impl Corridor {
         self.failed.get(&chunk_of(tile))?.iter().find(|it| it.tiles.contains(tile)).map(|it| it.reason)
     }
 
-    /// Forgets the failures that edits may have ended, and shows `lift` their tiles. `graph` is given if regions have joined.
+    /// Forgets the failures that edits may have ended, and shows `lift` their tiles. `graph` is given if regions have
+    /// joined.
     pub fn lift_failures(&mut self, news: &News, graph: Option<&Graph>, mut lift: impl FnMut(IVec2, Bits)) {
         self.failed.retain(|chunk, failures| {
             // One tile speaks for all of a failure's, and an edit may have parted them.

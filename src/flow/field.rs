@@ -50,8 +50,8 @@ pub(super) struct Published {
 /// For one goal and one mover, the distance to the goal and an arrow on each tile that is needed.
 ///
 /// It grows along the routes from the tiles that are [wanted](Self::want), a chunk wide on either
-/// side, and the nearest first. Within what it covers its distances are optimal, and its arrows always lead to the goal.
-/// Work happens in *passes*; readers see the last finished one, so a field that is being repaired
+/// side, and the nearest first. Within what it covers its distances are optimal, and its arrows always lead to the
+/// goal. Work happens in *passes*; readers see the last finished one, so a field that is being repaired
 /// or moved keeps its old arrows. It needs no `App`, and all is in tiles.
 ///
 /// ```

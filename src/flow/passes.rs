@@ -27,7 +27,8 @@ const KEEP_CORRIDOR: f32 = CHUNK_SIZE as f32 / 2.0;
 /// each page, a repair gives up and fills the field anew.
 const MOST_RAISED: usize = 2048;
 const MOST_RAISED_A_PAGE: usize = 32;
-/// Units of work to begin and end a pass, to take up an edit or a chunk of an area, and to look for the goal in a chunk.
+/// Units of work to begin and end a pass, to take up an edit or a chunk of an area, and to look for the goal in a
+/// chunk.
 const PASS_WORK: u64 = 150;
 const EDIT_WORK: u64 = 20;
 const MARK_WORK: u64 = 8;

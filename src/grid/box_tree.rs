@@ -10,7 +10,7 @@ const GONE: u32 = u32::MAX;
 
 /// A rectangle, with the bounds of the subtree whose root it is.
 #[derive(Clone, Copy, Debug)]
-struct Node {
+struct Branch {
     own: IRect,
     /// Or [`GONE`].
     number: u32,
@@ -19,21 +19,21 @@ struct Node {
 
 /// Each subtree is a range of the nodes, with its root in the middle.
 #[derive(Debug, Default)]
-pub(crate) struct BoxTree(Vec<Node>);
+pub(crate) struct BoxTree(Vec<Branch>);
 
 impl FromIterator<IRect> for BoxTree {
     fn from_iter<T: IntoIterator<Item = IRect>>(boxes: T) -> Self {
-        let node = |(own, number)| Node { own, number, bounds: own };
+        let node = |(own, number)| Branch { own, number, bounds: own };
         let mut nodes: Vec<_> = boxes.into_iter().map(bounded).zip(0..).map(node).collect();
         arrange(&mut nodes);
         Self(nodes)
     }
 }
 
-fn arrange(nodes: &mut [Node]) {
+fn arrange(nodes: &mut [Branch]) {
     let Some(bounds) = nodes.iter().map(|node| node.own).reduce(|a, b| a.union(b)) else { return };
     let axis = usize::from(bounds.height() > bounds.width());
-    let along = |node: &Node| (node.own.min[axis] + node.own.max[axis], node.number);
+    let along = |node: &Branch| (node.own.min[axis] + node.own.max[axis], node.number);
     let (before, root, after) = nodes.select_nth_unstable_by_key(nodes.len() / 2, along);
     root.bounds = bounds;
     arrange(before);
@@ -48,7 +48,7 @@ impl BoxTree {
         let numbers: Vec<u32> =
             is_kept.map(|is_kept| if is_kept { kept.next().unwrap_or(GONE) } else { GONE }).collect();
         let renumber =
-            |node: &Node| Node { number: numbers.get(node.number as usize).copied().unwrap_or(GONE), ..*node };
+            |node: &Branch| Branch { number: numbers.get(node.number as usize).copied().unwrap_or(GONE), ..*node };
         (kept.start as usize > self.0.len() / 2).then(|| Self(self.0.iter().map(renumber).collect()))
     }
 
@@ -81,7 +81,7 @@ impl BoxTree {
     }
 }
 
-fn any(nodes: &[Node], place: IRect, test: &mut impl FnMut(usize) -> bool) -> bool {
+fn any(nodes: &[Branch], place: IRect, test: &mut impl FnMut(usize) -> bool) -> bool {
     let (before, [root, after @ ..]) = nodes.split_at(nodes.len() / 2) else { return false };
     overlap(root.bounds, place).is_some()
         && ((overlap(root.own, place).is_some() && root.number != GONE && test(root.number as usize))
@@ -90,7 +90,7 @@ fn any(nodes: &[Node], place: IRect, test: &mut impl FnMut(usize) -> bool) -> bo
 }
 
 pub(crate) struct Nearest<'a> {
-    nodes: &'a [Node],
+    nodes: &'a [Branch],
     place: IRect,
     /// Ranges by their squared distance. One whose ends are equal stands for that node's own rectangle.
     open: BinaryHeap<Reverse<(i64, u32, u32)>>,

@@ -92,7 +92,8 @@ pub(super) struct LinkPlace {
 }
 
 impl LinkPlace {
-    /// Taller bands would make a look at a small area pass more links, and flatter ones a look at a large area more bands.
+    /// Taller bands would make a look at a small area pass more links, and flatter ones a look at a large area more
+    /// bands.
     const BAND_ROWS: i32 = 64;
 
     fn new(end: IVec2, link: LinkId) -> Self {

@@ -185,7 +185,8 @@ impl NavGrid {
     /// Forgets a chunk's terrain and its [blocked](Self::set_blocked) tiles, which closes it.
     /// Links and the obstacles of entities stay, and count again when it is loaded.
     ///
-    /// When a large world has shrunk to a quarter, its tables are made anew to free their memory, and agents plan again.
+    /// When a large world has shrunk to a quarter, its tables are made anew to free their memory, and agents plan
+    /// again.
     pub fn unload_chunk(&mut self, chunk: IVec2) {
         self.edit(tiles_of(chunk), |chunk, area| {
             let had_any = chunk.tiles.take().is_some() | chunk.blocked.take().is_some();

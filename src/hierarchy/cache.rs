@@ -21,7 +21,8 @@ use crate::{
     once_map::OnceMap,
 };
 
-/// Under how many dangers a cluster is kept. More would serve more sides and degrees of caution at once, in more memory.
+/// Under how many dangers a cluster is kept. More would serve more sides and degrees of caution at once, in more
+/// memory.
 pub(super) const DANGERS: usize = 4;
 
 /// A cluster under one danger.

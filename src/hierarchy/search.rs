@@ -123,7 +123,8 @@ pub(crate) struct AbstractSearch {
     inner: Labels,
     /// The ways through groups that routes have taken, by entry and exit, for the next start.
     crossed: Map<[IVec2; 2], Vec<Waypoint>>,
-    /// Whether it runs in ticks, and so [pays](super::bills) for clusters; and how many of its own it has looked at for that.
+    /// Whether it runs in ticks, and so [pays](super::bills) for clusters; and how many of its own it has looked at for
+    /// that.
     pub pays: bool,
     billed: usize,
     account: Account,

@@ -103,7 +103,8 @@ pub(crate) struct Question {
     pub query: RouteQuery,
     pub priority: Priority,
     pub purpose: Purpose,
-    /// Set if more agents may ask for the same goal in later ticks. Of two with one topic, the later has the truer goal.
+    /// Set if more agents may ask for the same goal in later ticks. Of two with one topic, the later has the truer
+    /// goal.
     pub topic: Option<Topic>,
 }
 

@@ -1,7 +1,7 @@
 //! Requests for paths: the queue, its priorities, and delivery.
 
+mod backlog;
 mod job;
-mod jobs;
 mod plugin;
 mod queue;
 

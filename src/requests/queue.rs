@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use bevy::prelude::*;
 
 use super::{
+    backlog::{Backlog, JobId, Policy, Want},
     job::{Asker, Delivery, Job, Purpose, Question, Shared, Ticket, Tickets, Work},
-    jobs::{JobId, Jobs, Policy, Want},
 };
 use crate::{
     budget::Budget,
@@ -35,10 +35,10 @@ const TURN_WORK: u64 = 30;
 
 /// The queue of [`PathRequest`](crate::PathRequest)s, and of the requests that agents make.
 ///
-/// Three quarters of each tick's budget go to the highest priority; within it to new requests before agents' replanning, and
-/// then to the shortest. The rest goes to the oldest. Requests to one goal share their abstract search and any failure, and those
-/// that start near each other share most of their route: agents' over a few seconds, and the game's own within a tick.
-/// Searches run on the compute pool, with the same results on any number of threads.
+/// Three quarters of each tick's budget go to the highest priority; within it to new requests before agents'
+/// replanning, and then to the shortest. The rest goes to the oldest. Requests to one goal share their abstract search
+/// and any failure, and those that start near each other share most of their route: agents' over a few seconds, and the
+/// game's own within a tick. Searches run on the compute pool, with the same results on any number of threads.
 #[derive(Resource, Default)]
 pub struct PathRequests {
     pub(super) tickets: Tickets,
@@ -47,7 +47,7 @@ pub struct PathRequests {
     /// Those to be queued in this tick; and the answers to agents.
     pub(super) asked: Vec<(Ticket, Question)>,
     pub(super) for_agents: Vec<Delivery>,
-    jobs: Jobs,
+    backlog: Backlog,
     finished: VecDeque<(Entity, Box<Search>)>,
     /// How many of those it keeps.
     kept: usize,
@@ -71,7 +71,7 @@ impl PathRequests {
 
     /// For how many ticks the oldest request in the queue has waited.
     pub fn longest_wait(&self) -> u64 {
-        self.jobs.oldest().map_or(0, |since| self.jobs.tick - since)
+        self.backlog.oldest().map_or(0, |since| self.backlog.tick - since)
     }
 
     /// The units of [work](Budget) done in the last tick.
@@ -86,13 +86,13 @@ impl PathRequests {
 
     /// About how many bytes its searches hold.
     pub fn memory(&self) -> usize {
-        self.jobs.memory() + self.finished.iter().map(|(_, search)| search.held()).sum::<usize>()
+        self.backlog.memory() + self.finished.iter().map(|(_, search)| search.held()).sum::<usize>()
     }
 
     /// The searches that are under way, and the [last few](StampedeSettings::kept_searches) that
     /// finished, each with the entity that asked.
     pub fn searches(&self) -> impl Iterator<Item = (Entity, &Search)> {
-        let jobs = self.jobs.paused().chain(self.jobs.lingering().take(self.kept - self.finished.len()));
+        let jobs = self.backlog.paused().chain(self.backlog.lingering().take(self.kept - self.finished.len()));
         let jobs = jobs.filter_map(|job| Some((job.running?.asker.entity, &**job.search.as_ref()?)));
         jobs.chain(self.finished.iter().map(|(entity, search)| (*entity, &**search)))
     }
@@ -111,7 +111,7 @@ impl PathRequests {
 
     /// Drops what was kept for agents who might come.
     pub(crate) fn forget_agents(&mut self) {
-        self.jobs.close_topics();
+        self.backlog.close_topics();
     }
 
     /// Takes the work on detours off the next tick's budget.
@@ -135,8 +135,8 @@ impl PathRequests {
         components: &mut ChunkComponents,
         settings: &StampedeSettings,
     ) -> Vec<Delivery> {
-        self.jobs.add(std::mem::take(&mut self.asked));
-        self.jobs.recall(|mover| components.is_ready(grid, mover));
+        self.backlog.add(std::mem::take(&mut self.asked));
+        self.backlog.recall(|mover| components.is_ready(grid, mover));
         let budget = settings.search_budget - settings.search_budget / RESERVE;
         let (mut answers, mut width) = (Vec::new(), Width::default());
         (self.work, self.kept) = (Work::default(), settings.kept_searches);
@@ -146,10 +146,10 @@ impl PathRequests {
         {
             let mut share = Budget::new(share);
             share.spend(self.debts[policy as usize]);
-            while !share.is_exhausted() && self.jobs.has_queue() {
+            while !share.is_exhausted() && self.backlog.has_queue() {
                 let mut round = self.take_round(policy, width, &mut share, |mover| components.is_ready(grid, mover));
                 let granted = round.iter().map(|(_, job)| job.grant.left()).fold(0, u64::saturating_add);
-                let (tickets, pool, keeps_searches) = (&self.tickets, &self.jobs.pool, settings.kept_searches > 0);
+                let (tickets, pool, keeps_searches) = (&self.tickets, &self.backlog.pool, settings.kept_searches > 0);
                 let (shared, least) = (Shared { grid, components, tickets, pool, keeps_searches }, round.len());
                 in_batches(&mut round, if granted < WORTH_THREADS { least } else { 1 }, |_, jobs| {
                     jobs.iter_mut().for_each(|(_, job)| job.run(&shared));
@@ -161,17 +161,17 @@ impl PathRequests {
                 for (id, mut job) in round {
                     self.note_work(&mut job);
                     answers.append(&mut job.answers);
-                    self.jobs.put_back(id, job).into_iter().for_each(|job| self.retire(*job));
+                    self.backlog.put_back(id, job).into_iter().for_each(|job| self.retire(*job));
                 }
             }
             self.debts[policy as usize] = share.overrun();
         }
-        if !self.jobs.has_queue() {
+        if !self.backlog.has_queue() {
             // So that when an answer comes does not depend on requests long past.
             (self.work_ratio, self.debts) = (0, [0; 2]);
         }
-        self.jobs.tidy(&self.tickets);
-        self.jobs.tick += 1;
+        self.backlog.tidy(&self.tickets);
+        self.backlog.tick += 1;
         answers
     }
 
@@ -185,18 +185,18 @@ impl PathRequests {
     ) -> Vec<(JobId, Box<Job>)> {
         let (mut round, mut left): (Vec<(JobId, Box<Job>)>, _) = (Vec::new(), share.left());
         // Within a round all share the budget, which a lower priority must not.
-        while let Some((id, job)) = self.jobs.peek(policy).filter(|_| left > 0 && round.len() < width.get())
+        while let Some((id, job)) = self.backlog.peek(policy).filter(|_| left > 0 && round.len() < width.get())
             && round.first().is_none_or(|(_, first)| matches!(policy, Policy::Oldest) || first.priority == job.priority)
         {
             let mover = job.query.mover;
             let want = (!is_ready(mover)).then_some(Want::Hierarchy(mover));
-            if let Some(want) = want.or(self.jobs.lacks_memory(id).then_some(Want::Memory)) {
-                self.jobs.set_aside(id, want);
+            if let Some(want) = want.or(self.backlog.lacks_memory(id).then_some(Want::Memory)) {
+                self.backlog.set_aside(id, want);
                 share.spend(TURN_WORK);
                 left = left.saturating_sub(TURN_WORK);
                 continue;
             }
-            let Some(mut job) = self.jobs.take(id) else { break };
+            let Some(mut job) = self.backlog.take(id) else { break };
             // Long members of a group wait their turn like any other long request.
             let sizes = || job.members.iter().map(|member| member.size).take(MOST_GRANTED);
             let alike: u64 = sizes().take_while(|size| sizes().next().is_some_and(|next| *size <= 2 * next)).sum();
@@ -217,7 +217,7 @@ impl PathRequests {
     fn retire(&mut self, job: Job) {
         self.finished.extend(job.running.map(|ticket| ticket.asker.entity).zip(job.search));
         while self.finished.len() > self.kept {
-            self.finished.pop_front().into_iter().for_each(|(_, search)| self.jobs.pool.put(search));
+            self.finished.pop_front().into_iter().for_each(|(_, search)| self.backlog.pool.put(search));
         }
     }
 }

@@ -29,7 +29,8 @@ pub(super) struct Fallback {
     excluded: TileSet,
     /// If not empty, all that the start can reach.
     allowed: TileSet,
-    /// The chunks in reach that it has found; and those yet to be looked at, by the bits of their distance from the goal.
+    /// The chunks in reach that it has found; and those yet to be looked at, by the bits of their distance from the
+    /// goal.
     found: Set<IVec2>,
     open: BinaryHeap<Reverse<(u64, [i32; 2])>>,
     least: f64,

@@ -24,7 +24,8 @@ const LOOK_WORK: u64 = 4;
 pub(super) struct Marks {
     pub goal: Option<Goal>,
     pub tiles: TileSet,
-    /// The chunks deep within a wide goal. They are left out of `tiles`, since any way to them ends before it gets there.
+    /// The chunks deep within a wide goal. They are left out of `tiles`, since any way to them ends before it gets
+    /// there.
     inner: Set<IVec2>,
     /// How many of the goal's areas have been taken up, and the chunks of the last that remain.
     areas: usize,

@@ -70,7 +70,8 @@ impl Run {
         }
     }
 
-    /// Has the flood that showed the last start to be cut off speak for this one, if it can. Returns whether it has taken over.
+    /// Has the flood that showed the last start to be cut off speak for this one, if it can. Returns whether it has
+    /// taken over.
     pub fn recall_failure(&mut self) -> bool {
         let mut reached = self.footholds.iter().map(|(tile, _)| self.flood.has_reached(*tile));
         match self.flood.direction {

@@ -102,7 +102,8 @@ pub struct Routing {
     /// The need that a request is under way for.
     pub pending: Need,
     pub failure: Option<NoRoute>,
-    /// How long it last had to wait to ask for a [better](Need::Better) route or to [retry](Need::Retry), and until when.
+    /// How long it last had to wait to ask for a [better](Need::Better) route or to [retry](Need::Retry), and until
+    /// when.
     pub backoff: Duration,
     pub not_before: Duration,
     /// When it last had an answer.

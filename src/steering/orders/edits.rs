@@ -22,7 +22,8 @@ use crate::{
     },
 };
 
-/// An obstacle that keeps moving counts only within so many tiles of an agent. By then one further off has gone, or settled.
+/// An obstacle that keeps moving counts only within so many tiles of an agent. By then one further off has gone, or
+/// settled.
 const MOVING_REACH: i32 = 16;
 /// An opening that is no short cut may help only a route that bends within so many tiles of it, and by about so many.
 const BEND_REACH: i32 = 2;

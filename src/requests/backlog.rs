@@ -53,7 +53,7 @@ enum Standing {
     Lingering(u64),
 }
 
-struct Entry {
+struct Listing {
     job: Box<Job>,
     standing: Standing,
     /// Whether a grant has proved too small for its next member.
@@ -61,8 +61,8 @@ struct Entry {
 }
 
 #[derive(Default)]
-pub(super) struct Jobs {
-    entries: Map<JobId, Entry>,
+pub(super) struct Backlog {
+    entries: Map<JobId, Listing>,
     by_rank: BTreeSet<Rank>,
     by_age: BTreeSet<Age>,
     set_aside: Vec<(Want, BTreeSet<Age>)>,
@@ -77,7 +77,7 @@ pub(super) struct Jobs {
     pub tick: u64,
 }
 
-impl Jobs {
+impl Backlog {
     pub fn has_queue(&self) -> bool {
         !self.by_age.is_empty()
     }
@@ -114,12 +114,12 @@ impl Jobs {
             };
             let fits = |job: &Job| job.priority == question.priority && job.query.differs_only_in_ends(&question.query);
             let known = candidates.iter().rev().take(JOIN_TRIES).copied().find(|id| fits(&self.entries[id].job));
-            if let Some(Entry { job, .. }) = known.and_then(|id| self.entries.get_mut(&id)) {
+            if let Some(Listing { job, .. }) = known.and_then(|id| self.entries.get_mut(&id)) {
                 job.query.goal = question.query.goal.clone();
             }
             let id = known.unwrap_or_else(|| {
                 let job = Box::new(Job::new(question));
-                self.entries.insert(ticket.number, Entry { job, standing: Standing::SetAside, is_long: false });
+                self.entries.insert(ticket.number, Listing { job, standing: Standing::SetAside, is_long: false });
                 candidates.drain(..candidates.len().saturating_sub(JOIN_TRIES));
                 candidates.push(ticket.number);
                 ticket.number
@@ -129,7 +129,7 @@ impl Jobs {
         }
         for (id, mut members) in batches {
             members.sort_by_key(|member| member.size);
-            let Some(Entry { job, standing, .. }) = self.entries.get_mut(&id) else { continue };
+            let Some(Listing { job, standing, .. }) = self.entries.get_mut(&id) else { continue };
             if !job.members.is_empty() {
                 job.members.extend(members);
                 continue;
@@ -193,7 +193,7 @@ impl Jobs {
             job.release(&self.pool);
         }
         let bytes = job.memory();
-        self.entries.insert(id, Entry { job, standing: Standing::Lingering(self.tick), is_long });
+        self.entries.insert(id, Listing { job, standing: Standing::Lingering(self.tick), is_long });
         if is_over {
             self.lingering.0.insert((self.tick, id), bytes);
             self.lingering.1 += bytes;
@@ -235,7 +235,7 @@ impl Jobs {
     }
 
     fn end(&mut self, id: JobId) {
-        let Some(Entry { mut job, .. }) = self.entries.remove(&id) else { return };
+        let Some(Listing { mut job, .. }) = self.entries.remove(&id) else { return };
         job.release(&self.pool);
         if let Some((topic, others)) = job.topic.and_then(|topic| Some((topic, self.open.get_mut(&topic)?))) {
             others.retain(|other| *other != id);
@@ -246,7 +246,7 @@ impl Jobs {
     }
 
     fn queue(&mut self, id: JobId) {
-        let Some(Entry { job, standing, .. }) = self.entries.get_mut(&id) else { return };
+        let Some(Listing { job, standing, .. }) = self.entries.get_mut(&id) else { return };
         let Some(next) = job.members.front() else { return };
         // One that looked short and has proved long makes way.
         let size = if self.paused.0.len() <= MOST_PAUSED { next.size.max(job.spent() / DEMOTION) } else { next.size };
