@@ -1,26 +1,18 @@
 //! The way out for a mover that has been built over, or thrown into a wall.
 
-use bevy::{ecs::entity::Entity, math::prelude::*};
+use bevy::math::prelude::*;
 use smallvec::SmallVec;
 
 use super::{
-    Ground, Hindrance, TileSet,
-    coords::{grown, single},
-    walk,
+    Bits, Ground, Hindrance, Slot, TileSet,
+    chunk::Placed,
+    coords::{grown, overlap, single},
+    tiles_of, walk,
 };
-use crate::rules::{Dirs, Terrain};
 
 /// How far a mover may walk to get out, in tiles. Further would free one from a larger building,
 /// and cost more for one that is far out at sea.
 const ESCAPE_RADIUS: i32 = 16;
-
-/// One thing that closes a tile.
-#[derive(Clone, Copy, PartialEq)]
-enum Closure {
-    Terrain(Terrain),
-    Blocked,
-    Obstacle(Entity),
-}
 
 impl Ground<'_> {
     /// The open tiles on which a route from `start` can begin, each with the cost of getting there.
@@ -39,48 +31,41 @@ impl Ground<'_> {
 
     /// The nearest open tiles to which a straight line leads through nothing but what covers `start`.
     fn nearest_exits(&self, start: IVec2) -> Vec<IVec2> {
-        let radius = ESCAPE_RADIUS.unsigned_abs();
-        if self.nearest(single(start), radius, |_, slot| self.board(slot).open()).is_none() {
-            return Vec::new();
+        let (window, mut exits) = (grown(single(start), ESCAPE_RADIUS, ESCAPE_RADIUS), Vec::new());
+        let chunks = self.chunks_under(window);
+        for &(chunk, slot) in &chunks {
+            let outline = self.board(slot).open().outline();
+            let tiles = outline.tiles().map(|at| tiles_of(chunk).min + at);
+            exits.extend(tiles.filter(|tile| tile.distance_squared(start) <= ESCAPE_RADIUS.pow(2)));
         }
-        let passable = self.flood_through_cover(start);
-        let is_clear = |exit: IVec2| {
-            walk(start, exit).all(|(tile, dir)| {
+        let mut passable = TileSet::default();
+        for &(chunk, slot) in chunks.iter().take_while(|_| !exits.is_empty()) {
+            passable.add(chunk, self.under_same_cover(start, chunk, slot));
+        }
+        let is_clear = |exit: &IVec2| {
+            walk(start, *exit).all(|(tile, dir)| {
                 let from = tile - dir.offset();
                 [tile, tile.with_x(from.x), tile.with_y(from.y)].into_iter().all(|tile| passable.contains(tile))
             })
         };
-        let exits = self.nearest(single(start), radius, |chunk, slot| {
-            let corner = super::tiles_of(chunk).min;
-            let open = *passable.in_chunk(chunk) & self.board(slot).open();
-            open.tiles().filter(|offset| is_clear(corner + *offset)).collect()
-        });
-        exits.map(|(_, tiles)| tiles).unwrap_or_default()
+        exits.sort_by_key(|exit| exit.distance_squared(start));
+        let alike = exits.chunk_by(|a, b| a.distance_squared(start) == b.distance_squared(start));
+        alike
+            .map(|exits| exits.iter().copied().filter(is_clear).collect::<Vec<_>>())
+            .find(|it| !it.is_empty())
+            .unwrap_or_default()
     }
 
-    /// The tiles round `start` that nothing closes but what closes it too, up to the first open ones.
-    fn flood_through_cover(&self, start: IVec2) -> TileSet {
-        let (cover, bounds) = (self.closures(start), grown(single(start), ESCAPE_RADIUS, ESCAPE_RADIUS));
-        let (mut passable, mut pending) = (TileSet::default(), vec![start]);
-        passable.insert(start);
-        while let Some(from) = pending.pop() {
-            for tile in Dirs::ALL.map(|dir| from + dir.offset()).filter(|tile| bounds.contains(*tile)) {
-                if !passable.contains(tile) && self.closures(tile).iter().all(|closure| cover.contains(closure)) {
-                    passable.insert(tile);
-                    pending.extend((!self.is_open(tile)).then_some(tile));
-                }
-            }
+    /// The tiles of a chunk that nothing closes but what closes `start` too.
+    fn under_same_cover(&self, start: IVec2, chunk: IVec2, slot: Slot) -> Bits {
+        let (own, cover) = (&self.grid.chunks[slot], self.grid.terrain(start));
+        let mut tiles = own.terrain().matching(|kind| kind == cover || self.profile().cost(kind).is_some());
+        if let Some(blocked) = own.blocked.as_deref().filter(|_| !self.grid.is_blocked(start)) {
+            tiles = tiles & !*blocked;
         }
-        passable
-    }
-
-    fn closures(&self, tile: IVec2) -> SmallVec<[Closure; 2]> {
-        let terrain = self.grid.terrain(tile);
-        let solid = self.grid.placed_in(single(tile)).filter(|placed| self.hindrance(placed) == Hindrance::Solid);
-        solid
-            .map(|placed| Closure::Obstacle(placed.entity))
-            .chain(self.profile().cost(terrain).is_none().then_some(Closure::Terrain(terrain)))
-            .chain(self.grid.is_blocked(tile).then_some(Closure::Blocked))
-            .collect()
+        let is_another = |placed: &&Placed| !placed.area.contains(start) && self.hindrance(placed) == Hindrance::Solid;
+        let others = own.placed.iter().filter(is_another).filter_map(|placed| overlap(placed.area, tiles_of(chunk)));
+        others.for_each(|area| tiles.remove_rect(area));
+        tiles
     }
 }

@@ -38,10 +38,13 @@ impl Tiles {
     }
 
     pub fn open(&self, profile: &Profile) -> Bits {
-        let is_open = |kind| profile.cost(kind).is_some();
+        self.matching(|kind| profile.cost(kind).is_some())
+    }
+
+    pub fn matching(&self, test: impl Fn(Terrain) -> bool + Copy) -> Bits {
         match self {
-            Self::Bytes(bytes) => Bits(std::array::from_fn(|y| lanes(&bytes[y * SIDE..][..SIDE], is_open))),
-            _ => self.masks().filter(|(kind, _)| is_open(*kind)).fold(Bits::EMPTY, |open, (_, tiles)| open | *tiles),
+            Self::Bytes(bytes) => Bits(std::array::from_fn(|y| lanes(&bytes[y * SIDE..][..SIDE], test))),
+            _ => self.masks().filter(|(kind, _)| test(*kind)).fold(Bits::EMPTY, |all, (_, tiles)| all | *tiles),
         }
     }
 

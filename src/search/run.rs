@@ -26,8 +26,9 @@ use crate::{
     sweep::Direction,
 };
 
-/// Units of work to check a query, and to take in that a chunk has been edited.
+/// Units of work to check a query, to find the ways out of a closed start, and to take in that a chunk has been edited.
 const BEGIN_WORK: u64 = 90;
+const ESCAPE_WORK: u64 = 400;
 const EDIT_WORK: u64 = 6;
 /// After edits have spoilt so many attempts, it makes do with the next, and mends that if need be.
 pub(super) const RESTARTS: u32 = 2;
@@ -222,6 +223,7 @@ impl Run {
         self.edited = false;
         let (start, loaded) = (query.start, grid.is_loaded(chunk_of(query.start)));
         self.footholds = if loaded { ground.footholds(start) } else { SmallVec::new() };
+        budget.spend_on_upkeep(if ground.is_open(start) { 0 } else { ESCAPE_WORK });
         let under_what_if =
             |(first, _): &(IVec2, f64)| *first != start && query.what_if.is_some() && grid.is_open(query.mover, start);
         if self.footholds.first().is_none_or(under_what_if) {

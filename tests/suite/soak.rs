@@ -11,7 +11,7 @@ use crate::{
     model::{Model, tiles},
 };
 
-/// The operations of a round. One is made each tick.
+/// The operations of a round. One to a few are made each tick.
 const ROUND: u64 = 500;
 
 struct Soak {
@@ -29,7 +29,7 @@ impl Soak {
     fn new(seed: u64) -> Self {
         println!("seed {seed}");
         let (model, grid) = Model::new(seed);
-        let (mut game, area) = (Game::new(grid), Some(model.bounds.inflate(1).as_rect()));
+        let (mut game, area) = (Game::new(grid).on_this_thread(), Some(model.bounds.inflate(1).as_rect()));
         let goal = game.spawn(FlowGoal { mover: model.mover(), area, ..default() });
         Self { model, game, goal, open: default(), agents: default(), sources: default(), paths_checked: 0 }
     }
@@ -38,7 +38,9 @@ impl Soak {
         (self.game.settings().search_budget, self.game.settings().flow_budget) = (1500, 6000);
         for _ in 0..ROUND {
             self.operate();
-            self.tick();
+            if self.model.dice.random_bool(0.3) {
+                self.tick();
+            }
         }
         *self.game.settings() = default();
         (0..60).for_each(|_| self.tick());
@@ -183,7 +185,6 @@ fn every_request_gets_one_right_answer_no_agent_enters_a_wall_and_all_equals_a_r
 #[ignore = "takes minutes; run it alone, since it measures the whole process"]
 fn a_million_operations_in_one_game_leave_memory_flat() {
     let mut soak = Soak::new(rounds(4));
-    soak.game = soak.game.on_this_thread();
     let megabytes = (0..10).map(|_| {
         (0..rounds(100_000) / ROUND).for_each(|_| soak.round());
         memory_stats::memory_stats().unwrap().physical_mem as f64 / 1e6
