@@ -3,7 +3,7 @@
 /// An allowance of work.
 ///
 /// Work is counted and never timed, so a budget buys the same progress on every machine. One unit
-/// is about one tile looked at, or 10 ns on a server's core. A step that has begun is
+/// is about one tile looked at, or 10 to 15 ns on a server's core. A step that has begun is
 /// finished, so [`spent`](Self::spent) can end one step above the allowance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Budget {

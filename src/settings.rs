@@ -6,9 +6,10 @@ use bevy::prelude::*;
 #[derive(Resource, Clone, Debug, PartialEq, Reflect)]
 #[reflect(Resource, Default)]
 pub struct StampedeSettings {
-    /// The units of [work](crate::Budget) that all searches share each tick. The default takes about 2 ms of one core
+    /// The units of [work](crate::Budget) that all searches share each tick. The default takes 2 to 3 ms of one core
     /// when it is used up. At 0, searches pause. Repairing the hierarchy, and finding out who needs a search, each have
-    /// as much again, and never less than the default.
+    /// as much again. A smaller budget slows down only the searches themselves: not those two, nor the hierarchy's
+    /// first look at a chunk.
     pub search_budget: u64,
     /// The same for all flow fields.
     pub flow_budget: u64,

@@ -9,7 +9,7 @@ use crate::{
     components::ChunkComponents,
     grid::NavGrid,
     hash::Map,
-    search::{Barrier, NoRoute, Route, RouteQuery, Search, Trails},
+    search::{Barrier, NoRoute, Route, RouteQuery, Search, Trunks},
 };
 
 /// Units of work to hand an answer over, and more for each waypoint and for each so many tiles.
@@ -188,7 +188,7 @@ pub(super) struct Job {
     /// By tick, and within that by size.
     pub members: VecDeque<Member>,
     pub search: Option<Box<Search>>,
-    trails: Option<Box<Trails>>,
+    trunks: Option<Box<Trunks>>,
     /// The request that the search is working on, or last answered.
     pub running: Option<Ticket>,
     /// What it may do in this round, and has done.
@@ -205,7 +205,7 @@ impl Job {
             topic,
             members: VecDeque::new(),
             search: None,
-            trails: None,
+            trunks: None,
             running: None,
             grant: Budget::new(0),
             work: Work::default(),
@@ -221,13 +221,13 @@ impl Job {
 
     /// The bytes that it holds, its members aside.
     pub fn memory(&self) -> usize {
-        self.search.as_ref().map_or(0, |it| it.memory()) + self.trails.as_ref().map_or(0, |it| it.memory())
+        self.search.as_ref().map_or(0, |it| it.memory()) + self.trunks.as_ref().map_or(0, |it| it.memory())
     }
 
     /// Gives up what it has found.
     pub fn release(&mut self, pool: &SearchPool) {
         self.search.take().into_iter().for_each(|search| pool.put(search));
-        (self.running, self.trails) = (None, None);
+        (self.running, self.trunks) = (None, None);
     }
 
     /// Works until the grant is spent or all are answered.
@@ -255,7 +255,7 @@ impl Job {
     fn answer(&mut self, &Shared { grid, components, pool, .. }: &Shared, member: Member) -> bool {
         let (query, before) = (RouteQuery { start: member.start, ..self.query.clone() }, self.grant.spent());
         if self.running != Some(member.ticket) {
-            let joined = self.trails.as_mut().and_then(|it| it.join((grid, components), &query, &mut self.grant));
+            let joined = self.trunks.as_mut().and_then(|it| it.join((grid, components), &query, &mut self.grant));
             if let Some((route, barrier)) = joined {
                 self.deliver(member, query, (Ok(route), barrier), self.grant.spent() - before);
                 return true;
@@ -266,7 +266,7 @@ impl Job {
         let search = self.search.get_or_insert_with(|| pool.take());
         let Some(result) = search.advance(grid, components, &mut self.grant) else { return false };
         if let Some(route) = result.as_ref().ok().filter(|_| self.topic.is_some() || self.members.len() > 1) {
-            self.trails.get_or_insert_default().add(grid, search, route, &mut self.grant);
+            self.trunks.get_or_insert_default().add(grid, search, route, &mut self.grant);
         }
         let (barrier, work) = (search.take_barrier(), search.spent());
         self.deliver(member, query, (result, barrier), work);

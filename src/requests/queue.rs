@@ -114,10 +114,10 @@ impl PathRequests {
         self.backlog.close_topics();
     }
 
-    /// Takes the work on detours off the next tick's budget.
-    pub(crate) fn pay_for_detours(&mut self, units: u64) {
-        self.work[Purpose::Detour as usize] += units;
-        self.debts[Policy::Best as usize] += units;
+    /// Takes the work on detours off the next tick's budget, as far as they were allowed it.
+    pub(crate) fn pay_for_detours(&mut self, work: &Budget) {
+        self.work[Purpose::Detour as usize] += work.spent();
+        self.debts[Policy::Best as usize] += work.spent() - work.overrun();
     }
 
     pub(super) fn open(&mut self, entity: Entity) {
@@ -157,7 +157,9 @@ impl PathRequests {
                 components.settle_bills();
                 let spent = round.iter().map(|(_, job)| job.grant.spent()).sum();
                 width.adapt(granted, spent);
-                share.spend(spent);
+                // A small budget is meant to slow searches down, and not to stop them at each new cluster.
+                let effort: u64 = round.iter().map(|(_, job)| job.grant.effort()).sum();
+                share.spend(effort + (spent - effort).div_ceil(settings.upkeep_budget() / settings.search_budget));
                 for (id, mut job) in round {
                     self.note_work(&mut job);
                     answers.append(&mut job.answers);

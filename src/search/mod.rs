@@ -23,11 +23,11 @@ mod strategy;
 mod sweeps;
 mod tiles;
 mod trace;
-mod trail;
-mod trails;
+mod trunk;
+mod trunks;
 mod unreachable;
 
-pub(crate) use self::{barrier::Barrier, destination::goal_of, trails::Trails};
+pub(crate) use self::{barrier::Barrier, destination::goal_of, trunks::Trunks};
 pub use self::{
     destination::{Destination, Place},
     driver::Search,

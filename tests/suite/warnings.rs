@@ -102,8 +102,16 @@ fn an_edit_past_a_limit_says_which() {
 #[test]
 #[ignore = "takes a gigabyte"]
 fn a_search_stops_at_its_limit() {
-    let (grid, query) = (plain(20_000, 20_000), RouteQuery::new(IVec2::ZERO, IVec2::splat(19_999)));
-    assert_eq!(find(&grid, query.clone().with_method(Method::DIJKSTRA)), Err(NoRoute::GaveUp));
+    let (mut grid, query) = (plain(20_000, 20_000), RouteQuery::new(ivec2(9_999, 0), ivec2(10_001, 0)));
+    grid.fill(IRect::new(10_000, 0, 10_000, 19_998), Terrain::WATER);
+    let (mut components, mut search, mut budget) = (ChunkComponents::default(), Search::default(), Budget::unlimited());
+    components.prepare(&grid, ONE);
+    search.start(query.clone().with_method(Method::DIJKSTRA));
+    let heap = allocation_counter::measure(|| {
+        assert_eq!(search.advance(&grid, &components, &mut budget), Some(Err(NoRoute::GaveUp)));
+    });
+    println!("refused after {} units of work, in {} MB", budget.spent(), heap.bytes_max >> 20);
+    assert!(budget.spent() < 40_000_000 && heap.bytes_max < 320 << 20);
     let warnings = warnings(Game::new(default()), |_| {
         let range = Search::default().range(&grid, query, f32::INFINITY);
         assert!((Search::MAX_TILES * 99 / 100..=Search::MAX_TILES).contains(&range.len()));

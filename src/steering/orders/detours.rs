@@ -103,7 +103,7 @@ pub fn find_detours(
             crowd.rouse(place);
         }
     }
-    requests.pay_for_detours(budget.spent());
+    requests.pay_for_detours(&budget);
 }
 
 impl Detours {

@@ -1,4 +1,4 @@
-//! A route that other starts can join.
+//! A *trunk*: a route that other starts can join.
 
 use bevy::{
     ecs::entity::Entity,
@@ -19,8 +19,8 @@ use crate::{
     },
 };
 
-/// A start may join a trail that passes within this part of what remains of it, and within so many tiles. The route
-/// is at worst about twice that much too long. Trails that cost less than so much are left alone.
+/// A start may join a trunk that passes within this part of what remains of it, and within so many tiles. The route
+/// is at worst about twice that much too long. Trunks that cost less than so much are left alone.
 pub(super) const NEAR_PART: f64 = 0.04;
 pub(super) const NEAR: i32 = 32;
 pub(super) const LEAST_REST: f64 = 100.0;
@@ -30,7 +30,7 @@ const AHEAD: [f64; 2] = [16.0, 64.0];
 /// That search cannot pause, and gets at most so much work.
 const JOINING_WORK: u64 = 20_000;
 
-pub(super) struct Trail {
+pub(super) struct Trunk {
     pub stops: Vec<Stop>,
     /// The cost from each stop to the end.
     pub rests: Vec<f64>,
@@ -44,14 +44,14 @@ pub(super) struct Trail {
     pub barrier: Barrier,
 }
 
-/// A place on a trail: so far along the leg to a stop, from 0 to 1.
+/// A place on a trunk: so far along the leg to a stop, from 0 to 1.
 #[derive(Clone, Copy)]
 pub(super) struct Spot {
     pub stop: usize,
     pub along: f64,
 }
 
-impl Trail {
+impl Trunk {
     /// Whether some stops that end on one of its own are good enough, for a start so far off a spot.
     pub fn is_worth_joining(&self, (head, joint): &(Vec<Stop>, usize), spot: Spot, off: f64) -> bool {
         let cost = head.iter().map(|stop| stop.cost).sum::<f64>() + self.rests[*joint];
@@ -65,7 +65,7 @@ impl Trail {
         route
     }
 
-    /// The same as a trail, but for its rests.
+    /// The same as a trunk, but for its rests.
     pub fn branch(&self, ground: Ground, mut stops: Vec<Stop>, joint: usize, budget: &mut Budget) -> Self {
         let (mut breaks, last) = (breaks_along(ground, &stops, budget), stops.len() - 1);
         breaks
@@ -125,7 +125,7 @@ impl Trail {
         if !query.is_smoothed(ground) || !ground.is_open(start.tile) {
             return None;
         }
-        // Behind a wall from the trail, it may have a far better way of its own.
+        // Behind a wall from the trunk, it may have a far better way of its own.
         ground.line_cost_within(start.tile, self.tile(spot), budget)?;
         let ahead = (spot.stop..self.stops.len()).take(3).take_while(|stop| self.stops[*stop].leg == Leg::Walk);
         // From behind a leg, its start is on the way too.
