@@ -60,15 +60,38 @@ struct Listing {
     is_long: bool,
 }
 
+/// The bytes that some jobs hold, and their sum.
+#[derive(Default)]
+struct Held<Key> {
+    jobs: BTreeMap<Key, usize>,
+    bytes: usize,
+}
+
+impl<Key: Ord> Held<Key> {
+    fn insert(&mut self, key: Key, bytes: usize) {
+        self.jobs.insert(key, bytes);
+        self.bytes += bytes;
+    }
+
+    /// Returns whether it was there.
+    fn remove(&mut self, key: &Key) -> bool {
+        self.jobs.remove(key).inspect(|bytes| self.bytes -= bytes).is_some()
+    }
+
+    fn first(&self) -> Option<&Key> {
+        self.jobs.keys().next()
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Backlog {
     entries: Map<JobId, Listing>,
     by_rank: BTreeSet<Rank>,
     by_age: BTreeSet<Age>,
     set_aside: Vec<(Want, BTreeSet<Age>)>,
-    /// The bytes of the jobs that hold any, and their sum: of those with members, and of those that linger.
-    paused: (BTreeMap<JobId, usize>, usize),
-    lingering: (BTreeMap<Age, usize>, usize),
+    /// Those with members that hold any bytes.
+    paused: Held<JobId>,
+    lingering: Held<Age>,
     /// Those that agents may join.
     open: Map<Topic, SmallVec<[JobId; 2]>>,
     /// How many members have been added since the cancelled were last cleared out.
@@ -83,12 +106,12 @@ impl Backlog {
     }
 
     pub fn paused(&self) -> impl Iterator<Item = &Job> {
-        self.paused.0.keys().map(|id| &*self.entries[id].job)
+        self.paused.jobs.keys().map(|id| &*self.entries[id].job)
     }
 
     /// The latest first.
     pub fn lingering(&self) -> impl Iterator<Item = &Job> {
-        self.lingering.0.keys().rev().map(|(_, id)| &*self.entries[id].job)
+        self.lingering.jobs.keys().rev().map(|(_, id)| &*self.entries[id].job)
     }
 
     /// The tick in which the oldest request was taken up.
@@ -98,7 +121,7 @@ impl Backlog {
     }
 
     pub fn memory(&self) -> usize {
-        self.paused.1 + self.lingering.1 + self.pool.memory() + self.entries.len() * (size_of::<Job>() + 256)
+        self.paused.bytes + self.lingering.bytes + self.pool.memory() + self.entries.len() * (size_of::<Job>() + 256)
     }
 
     /// Adds the requests of one tick.
@@ -136,7 +159,7 @@ impl Backlog {
             }
             job.members = members.into();
             if let Standing::Lingering(since) = *standing {
-                self.lingering.1 -= self.lingering.0.remove(&(since, id)).unwrap_or(0);
+                self.lingering.remove(&(since, id));
             }
             self.queue(id);
         }
@@ -152,7 +175,7 @@ impl Backlog {
     }
 
     pub fn lacks_memory(&self, id: JobId) -> bool {
-        self.paused.1 > PAUSED_BYTES && self.entries[&id].is_long && self.paused.0.keys().next() != Some(&id)
+        self.paused.bytes > PAUSED_BYTES && self.entries[&id].is_long && self.paused.first() != Some(&id)
     }
 
     pub fn set_aside(&mut self, id: JobId, want: Want) {
@@ -165,9 +188,8 @@ impl Backlog {
 
     /// Queues again those that were set aside, and need wait no longer.
     pub fn recall(&mut self, mut is_ready: impl FnMut(Mover) -> bool) {
-        let oldest_waits =
-            self.paused.0.keys().next().is_some_and(|id| self.entries[id].standing == Standing::SetAside);
-        let has_room = self.paused.1 <= PAUSED_BYTES || oldest_waits;
+        let oldest_waits = self.paused.first().is_some_and(|id| self.entries[id].standing == Standing::SetAside);
+        let has_room = self.paused.bytes <= PAUSED_BYTES || oldest_waits;
         let is_met =
             |(want, _): &mut (Want, _)| if let Want::Hierarchy(mover) = *want { is_ready(mover) } else { has_room };
         let met: Vec<_> = self.set_aside.extract_if(.., is_met).collect();
@@ -182,9 +204,8 @@ impl Backlog {
 
     /// Takes back a job that has been run. Returns it if it is over.
     pub fn put_back(&mut self, id: JobId, mut job: Box<Job>) -> Option<Box<Job>> {
-        let held = self.paused.0.remove(&id);
-        let has_no_room = held.is_none() && self.paused.1 > PAUSED_BYTES;
-        self.paused.1 -= held.unwrap_or(0);
+        let was_paused = self.paused.remove(&id);
+        let has_no_room = !was_paused && self.paused.bytes > PAUSED_BYTES;
         if job.members.is_empty() && job.topic.is_none() {
             return Some(job);
         }
@@ -195,11 +216,11 @@ impl Backlog {
         let bytes = job.memory();
         self.entries.insert(id, Listing { job, standing: Standing::Lingering(self.tick), is_long });
         if is_over {
-            self.lingering.0.insert((self.tick, id), bytes);
-            self.lingering.1 += bytes;
+            self.lingering.insert((self.tick, id), bytes);
         } else {
-            self.paused.0.extend((bytes > 0).then_some((id, bytes)));
-            self.paused.1 += bytes;
+            if bytes > 0 {
+                self.paused.insert(id, bytes);
+            }
             self.queue(id);
         }
         None
@@ -212,12 +233,11 @@ impl Backlog {
 
     /// Ends the jobs that have lingered too long. Drops cancelled requests once they are many.
     pub fn tidy(&mut self, tickets: &Tickets) {
-        let is_crowded =
-            |(jobs, bytes): &(BTreeMap<_, _>, usize)| jobs.len() > MOST_LINGERING || *bytes > LINGERING_BYTES;
-        while let Some((&(since, id), _)) = self.lingering.0.first_key_value()
+        let is_crowded = |held: &Held<Age>| held.jobs.len() > MOST_LINGERING || held.bytes > LINGERING_BYTES;
+        while let Some(&(since, id)) = self.lingering.first()
             && (self.open.is_empty() || is_crowded(&self.lingering) || since + LINGERING_TICKS < self.tick)
         {
-            self.lingering.1 -= self.lingering.0.remove(&(since, id)).unwrap_or(0);
+            self.lingering.remove(&(since, id));
             self.end(id);
         }
         if self.entries.is_empty() {
@@ -249,7 +269,8 @@ impl Backlog {
         let Some(Listing { job, standing, .. }) = self.entries.get_mut(&id) else { return };
         let Some(next) = job.members.front() else { return };
         // One that looked short and has proved long makes way.
-        let size = if self.paused.0.len() <= MOST_PAUSED { next.size.max(job.spent() / DEMOTION) } else { next.size };
+        let size =
+            if self.paused.jobs.len() <= MOST_PAUSED { next.size.max(job.spent() / DEMOTION) } else { next.size };
         let rank = (Reverse(job.priority), size, (next.since, id));
         *standing = Standing::Queued(rank);
         self.by_rank.insert(rank);
